@@ -1,0 +1,1 @@
+cuttle_library(adaptor USES driver net PRIVATE protobuf::libprotobuf-lite)

@@ -1,0 +1,83 @@
+#include "base/json.h"
+
+#include <algorithm>
+#include <limits>
+
+namespace cuttle {
+namespace {
+
+bool nests_too_deep(std::string_view text) {
+  int depth = 0;
+  bool in_string = false;
+  for (std::size_t i = 0; i < text.size() && depth <= max_json_depth; ++i) {
+    const char letter = text[i];
+    if (letter == '"') {
+      in_string = !in_string;
+    } else if (in_string) {
+      i += letter == '\\' ? 1 : 0;
+    } else if (letter == '[' || letter == '{') {
+      ++depth;
+    } else if (letter == ']' || letter == '}') {
+      --depth;
+    }
+  }
+  return depth > max_json_depth;
+}
+
+}  // namespace
+
+Result<Json> parse_json(std::string_view text) {
+  if (nests_too_deep(text)) {
+    return fail(Code::invalid, "JSON nests deeper than {} levels", max_json_depth);
+  }
+  try {
+    return Json::parse(text);
+  } catch (const Json::parse_error& error) {
+    const auto before = text.substr(0, std::max<std::size_t>(error.byte, 1) - 1);
+    return fail(Code::invalid, "invalid JSON at line {}, column {}", std::ranges::count(before, '\n') + 1,
+                before.size() - (before.rfind('\n') + 1) + 1);
+  } catch (const Json::out_of_range&) {
+    return fail(Code::invalid, "invalid JSON: a number is out of range");
+  }
+}
+
+std::string to_text(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+std::string valid_utf8(std::string_view text) { return Json::parse(to_text(Json(text))).get<std::string>(); }
+
+const Json& member(const Json& value, std::string_view key) {
+  static const Json null;
+  const auto& members = as_object(value);
+  const auto found = members.find(key);
+  return found == members.end() ? null : found->second;
+}
+
+std::string_view as_text(const Json& value) {
+  return value.is_string() ? value.get_ref<const std::string&>() : std::string_view();
+}
+
+std::optional<std::int64_t> as_integer(const Json& value) {
+  const bool too_large =
+      value.is_number_unsigned() && value.get<std::uint64_t>() > std::numeric_limits<std::int64_t>::max();
+  return value.is_number_integer() && !too_large ? std::optional(value.get<std::int64_t>()) : std::nullopt;
+}
+
+const Json::array_t& as_array(const Json& value) {
+  static const Json::array_t empty;
+  return value.is_array() ? value.get_ref<const Json::array_t&>() : empty;
+}
+
+const Json::object_t& as_object(const Json& value) {
+  static const Json::object_t empty;
+  return value.is_object() ? value.get_ref<const Json::object_t&>() : empty;
+}
+
+StringMap as_string_map(const Json& value) {
+  StringMap strings;
+  for (const auto& [key, entry] : as_object(value)) {
+    strings.emplace(key, as_text(entry));
+  }
+  return strings;
+}
+
+}  // namespace cuttle

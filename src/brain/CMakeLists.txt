@@ -1,0 +1,1 @@
+cuttle_library(brain USES link runtime)

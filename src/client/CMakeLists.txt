@@ -1,0 +1,1 @@
+cuttle_library(client USES kube net)

@@ -1,0 +1,1 @@
+cuttle_library(demo USES client link modbus)

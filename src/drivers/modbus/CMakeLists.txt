@@ -1,0 +1,1 @@
+cuttle_library(modbus USES driver net)

@@ -1,0 +1,1 @@
+cuttle_library(kube USES base PRIVATE PkgConfig::re2 PkgConfig::yaml)

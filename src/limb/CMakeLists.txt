@@ -1,0 +1,1 @@
+cuttle_library(limb USES adaptor link runtime)

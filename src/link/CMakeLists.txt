@@ -1,0 +1,1 @@
+cuttle_library(link USES kube)

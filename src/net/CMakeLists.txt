@@ -1,0 +1,1 @@
+cuttle_library(net USES base PRIVATE Boost::headers OpenSSL::SSL PkgConfig::nghttp2)

@@ -1,0 +1,1 @@
+cuttle_library(runtime USES client)
