@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/context.h"
 #include "base/json.h"
@@ -57,6 +58,9 @@ class Driver {
 
   // "modbus" registers as adaptors.edge.cattle.io/modbus, and listens on modbus.sock.
   virtual std::string_view id() const = 0;
+
+  // The CustomResourceDefinitions of this driver's kinds.
+  virtual std::vector<Json> crds() const { return {}; }
 
   // A session for a kind of devices.edge.cattle.io, or null if the kind is not this driver's.
   virtual std::unique_ptr<Session> open(std::string_view kind) = 0;

@@ -1,0 +1,66 @@
+# The boiler of the simulated plant that `cuttle up --demo` runs.
+# Watch it:  kubectl get modbusdevice boiler -o yaml
+# Then change the set point below, apply this file, and see the temperature follow.
+apiVersion: edge.cattle.io/v1alpha1
+kind: DeviceLink
+metadata:
+  name: boiler
+spec:
+  adaptor:
+    node: edge-worker # the node that can reach the device
+    name: adaptors.edge.cattle.io/modbus
+  model:
+    apiVersion: devices.edge.cattle.io/v1alpha1
+    kind: ModbusDevice
+  template:
+    metadata:
+      labels:
+        plant: demo
+    spec: # see: kubectl explain modbusdevice.spec
+      parameters:
+        syncInterval: 1s
+        timeout: 2s
+      protocol:
+        tcp:
+          endpoint: 127.0.0.1:5020
+          workerID: 1 # the Modbus unit
+      properties:
+        # The device counts tenths of a degree: `value` shows those, and `operatedValue` degrees.
+        - name: temperature
+          description: Water temperature, °C
+          type: int16
+          visitor:
+            register: InputRegister
+            offset: 0
+            orderOfOperations:
+              - {type: Divide, value: "10"}
+        # It follows the register above, so both are read in one request.
+        - name: pressure
+          description: Water pressure, bar
+          type: uint16
+          visitor:
+            register: InputRegister
+            offset: 1
+            orderOfOperations:
+              - {type: Divide, value: "1000"}
+        - name: flame
+          description: Whether the burner is firing
+          type: boolean
+          visitor:
+            register: DiscreteInputRegister
+            offset: 0
+        # A `value` is written once, and again whenever these properties are edited.
+        - name: set-point
+          description: Wanted temperature, °C
+          type: int16
+          value: "70"
+          visitor:
+            register: HoldingRegister
+            offset: 0
+        - name: enabled
+          description: Lets the burner fire
+          type: boolean
+          value: "true"
+          visitor:
+            register: CoilRegister
+            offset: 0
