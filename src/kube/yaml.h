@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+
+namespace cuttle::kube {
+
+struct YamlDocument {
+  Json value;
+  int line = 1;  // where it starts
+};
+
+// How much aliases may add to one text, counting a hundred bytes or so for each value.
+inline constexpr std::size_t max_yaml_expansion = std::size_t{64} << 20;
+
+// Reads YAML or JSON as kubectl does: scalars by YAML 1.1, keys as strings, the last of duplicate
+// keys. Empty documents are skipped. An error gives the line and the cause, but none of the text.
+Result<std::vector<YamlDocument>> parse_yaml(std::string_view text);
+
+// One document in block style, with sorted keys, a final newline and no "---".
+std::string to_yaml(const Json& value);
+
+}  // namespace cuttle::kube
