@@ -55,6 +55,9 @@ struct Request {
   // The two parts of the target, still encoded.
   std::string_view path() const;
   std::string_view query() const;
+
+  // Whether the method, the target and the headers are fit to be sent.
+  Result<void> check() const;
 };
 
 // A body that comes piece by piece, for as long as it likes. The pieces' borders mean nothing.
