@@ -1,0 +1,12 @@
+#pragma once
+
+#include "driver/driver.h"
+#include "net/grpc.h"
+
+namespace cuttle::adaptor {
+
+// Serves one Connect stream with a session of the driver, and gives the stream's status.
+// The session is gone by the time it ends.
+Task<Result<void>> serve_device(Context ctx, net::GrpcCall& call, driver::Driver& driver);
+
+}  // namespace cuttle::adaptor

@@ -1,0 +1,83 @@
+#include "adaptor/reporter.h"
+
+#include <algorithm>
+
+#include "adaptor/fingerprint.h"
+#include "adaptor/protocol.h"
+#include "base/random.h"
+#include "base/text.h"
+
+namespace cuttle::adaptor {
+namespace {
+
+constexpr std::size_t max_error_size = 4096;
+
+// Between 4.5 and 5 minutes, so that devices that began together drift apart.
+Duration heartbeat_interval() { return 4min + jitter(1min); }
+
+}  // namespace
+
+void Reporter::start_over(const Json& identity) {
+  before_status_ = to_text(identity);
+  before_status_.pop_back();
+  before_status_ += R"(,"status":)";
+  latest_.clear();
+  fingerprint_.reset();
+}
+
+void Reporter::answer() {
+  ++owed_;
+  start_sending();
+}
+
+void Reporter::report(const driver::Status& status) {
+  const std::uint64_t seen = fingerprint(status);
+  const Instant now = sender_.context().now();
+  if (seen == fingerprint_ && now < heartbeat_due_) {
+    return;
+  }
+  const std::string text = status.dump(-1, ' ', false, Json::error_handler_t::replace);
+  std::string reply = encode(ConnectReply{.device = before_status_ + text + '}'});
+  if (reply.size() > net::max_grpc_message_size) {
+    report_error(fmt::format("the device's status is larger than {} bytes", net::max_grpc_message_size));
+    return;
+  }
+  fingerprint_ = seen;
+  heartbeat_due_ = now + heartbeat_interval();
+  publish(std::move(reply));
+}
+
+bool Reporter::report_error(std::string_view message) {
+  // To a limb, an empty message is no error.
+  std::string reply = encode(
+      ConnectReply{.error_message = message.empty() ? "unknown error" : shorten(message, max_error_size)});
+  if (reply == latest_) {
+    return false;
+  }
+  fingerprint_.reset();
+  publish(std::move(reply));
+  return true;
+}
+
+void Reporter::publish(std::string reply) {
+  latest_ = std::move(reply);
+  owed_ = std::max<std::size_t>(owed_, 1);
+  start_sending();
+}
+
+void Reporter::start_sending() {
+  if (sender_.size() == 0 && !latest_.empty()) {
+    sender_.spawn(send_owed());
+  }
+}
+
+Task<void> Reporter::send_owed() {
+  while (owed_ > 0 && !latest_.empty()) {
+    --owed_;
+    if (!co_await call_.send(sender_.context(), latest_)) {
+      co_return;
+    }
+  }
+}
+
+}  // namespace cuttle::adaptor

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/task_group.h"
+#include "driver/driver.h"
+#include "net/grpc.h"
+
+namespace cuttle::adaptor {
+
+// Chooses what one device's stream says, and says it. It keeps only the newest news, as bytes, so a
+// limb that reads slowly skips the rest. It must be stopped before it is destroyed.
+class Reporter final : public driver::StatusSink {
+ public:
+  Reporter(const Context& ctx, net::GrpcCall& call) : call_(call), sender_(ctx) {}
+
+  // Forgets what is known of the device. `identity` is its object without a spec or a status.
+  void start_over(const Json& identity);
+
+  // Owes the limb one more reply, to be paid as soon as there is news.
+  void answer();
+
+  void report(const driver::Status& status) override;
+
+  // Whether it is news.
+  bool report_error(std::string_view message);
+
+  bool healthy() const { return fingerprint_.has_value(); }
+
+  Task<void> stop() { return sender_.stop(); }
+
+ private:
+  void publish(std::string reply);
+  void start_sending();
+  Task<void> send_owed();
+
+  net::GrpcCall& call_;
+  std::string before_status_;                 // the device's JSON, up to its status
+  std::string latest_;                        // an encoded reply, or empty before the first
+  std::optional<std::uint64_t> fingerprint_;  // if the latest is a status
+  Instant heartbeat_due_ = never;
+  std::size_t owed_ = 0;
+  TaskGroup sender_;  // has a task only while replies are owed
+};
+
+}  // namespace cuttle::adaptor
