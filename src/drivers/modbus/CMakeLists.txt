@@ -1,1 +1,2 @@
 cuttle_library(modbus USES driver net)
+cuttle_embed(cuttle_modbus cuttle::modbus models models.yaml)

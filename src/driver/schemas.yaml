@@ -1,0 +1,161 @@
+# Schemas that models share. In a model, `$ref: <name>` stands for one of them; keys beside it win.
+
+operations:
+  description: >-
+    Arithmetic that turns a numeric `value` into `operatedValue`, step by step in this order. It applies to
+    reads only: a value to write is always in the device's own units.
+  type: array
+  x-kubernetes-list-type: atomic
+  items:
+    type: object
+    required: [type, value]
+    properties:
+      type:
+        description: What to do to the result so far.
+        type: string
+        enum: [Add, Subtract, Multiply, Divide]
+      value:
+        description: The number to do it with, as a string, such as "273.15".
+        type: string
+
+quality:
+  description: >-
+    Whether the value can be relied on. Good: it is the device's current value. Uncertain: there is a value,
+    but the device doubts it. Bad: there is no value. Unless it is Good, `error` says why.
+  type: string
+  enum: [Good, Uncertain, Bad]
+
+error:
+  description: Why the quality is not Good.
+  type: string
+
+reference:
+  type: object
+  required: [item, name]
+  properties:
+    name:
+      description: An entry of the link's spec.references.
+      type: string
+    item:
+      description: A key within that entry.
+      type: string
+
+extension:
+  description: Other places to send the status to.
+  type: object
+  properties:
+    mqtt:
+      description: Options for publishing the status to an MQTT broker. They are accepted, but not acted on.
+      type: object
+      required: [client, message]
+      properties:
+        client: {$ref: mqttClient}
+        message: {$ref: mqttMessage}
+
+mqttClient:
+  description: The connection to the broker.
+  type: object
+  required: [server]
+  properties:
+    server:
+      description: The broker, as scheme://host:port. Schemes tcp, ws and unix are plain; ssl, tls, tcps and wss use TLS.
+      type: string
+      pattern: '^(ws|wss|tcp|unix|ssl|tls|tcps)+://[^\s]*$'
+    protocolVersion:
+      description: 3 is MQTT 3.1, and 4 is MQTT 3.1.1. 0 tries 3.1.1, then 3.1.
+      type: integer
+      enum: [0, 3, 4]
+      default: 0
+    basicAuth:
+      description: A user name and a password, both of them needed. Credentials in `server` win over these.
+      type: object
+      properties:
+        username: {type: string, description: The user name.}
+        usernameRef: {$ref: reference, description: Where to find the user name if `username` is empty.}
+        password: {type: string, description: The password. Whoever can read the link can read it here.}
+        passwordRef: {$ref: reference, description: Where to find the password if `password` is empty.}
+    tlsConfig:
+      description: Settings for a TLS scheme.
+      type: object
+      properties:
+        caFilePEM: {type: string, description: "The only roots to trust, in PEM. Otherwise the system's are."}
+        caFilePEMRef: {$ref: reference, description: Where to find the roots if `caFilePEM` is empty.}
+        certFilePEM: {type: string, description: "The client's certificate, in PEM."}
+        certFilePEMRef: {$ref: reference, description: Where to find the certificate if `certFilePEM` is empty.}
+        keyFilePEM: {type: string, description: "The client's private key, in PEM."}
+        keyFilePEMRef: {$ref: reference, description: Where to find the key if `keyFilePEM` is empty.}
+        serverName: {type: string, description: "The name to ask for and verify, if not the host in `server`."}
+        insecureSkipVerify: {type: boolean, description: Accept any certificate from the broker.}
+    cleanSession:
+      description: Have the broker forget this client's session at each connect.
+      type: boolean
+      default: true
+    store:
+      description: Where QoS 1 and 2 messages wait for their acknowledgement.
+      type: object
+      properties:
+        type:
+          description: File outlasts a restart, and Memory does not.
+          type: string
+          enum: [Memory, File]
+          default: Memory
+        directoryPrefix:
+          description: For File, the folder under which each link has its own. /var/run/octopus/mqtt if left out.
+          type: string
+          pattern: '^/.*[^/]$'
+    resumeSubs:
+      description: After connecting, send stored subscribe and unsubscribe packets again.
+      type: boolean
+      default: false
+    connectTimeout: {type: string, default: 30s, description: How long connecting may take. 0 sets no limit.}
+    keepAlive: {type: string, default: 30s, description: How long to stay quiet before a ping. 0 sends none.}
+    pingTimeout: {type: string, default: 10s, description: The connection is lost if a ping waits longer.}
+    writeTimeout: {type: string, default: 30s, description: How long sending one packet may take.}
+    waitTimeout: {type: string, description: How long an acknowledgement may take. No limit if left out or 0.}
+    disconnectQuiesce: {type: string, description: How long a clean disconnect may take. 5s if left out or 0.}
+    order: {type: boolean, default: true, description: Handle messages in the order of their arrival.}
+    autoReconnect: {type: boolean, default: true, description: Connect again when the connection is lost.}
+    maxReconnectInterval: {type: string, default: 10m, description: The longest delay between two attempts.}
+    messageChannelDepth: {type: integer, default: 100, description: How many messages may wait for the broker.}
+    httpHeaders:
+      description: Headers to add to the WebSocket handshake.
+      type: object
+      x-kubernetes-map-type: atomic
+      additionalProperties:
+        type: array
+        items: {type: string}
+
+mqttMessage:
+  description: Where and how messages are sent.
+  type: object
+  required: [topic]
+  properties:
+    topic:
+      description: >-
+        The topic. A whole segment may be :namespace, :name or :uid, which stand for the link's, or :path or
+        :operator, which stand for the fields of those names.
+      type: string
+      pattern: '.*[^/]$'
+    qos:
+      description: 0 delivers at most once, 1 at least once, and 2 exactly once.
+      type: integer
+      enum: [0, 1, 2]
+      default: 1
+    retained: {type: boolean, default: true, description: Have the broker keep the last message for new subscribers.}
+    path: {type: string, description: "The text for :path in the topic."}
+    operator:
+      description: The text for :operator in the topic. The word null stands for none.
+      type: object
+      properties:
+        read: {type: string, description: When subscribing.}
+        write: {type: string, description: When publishing.}
+    will:
+      description: What the broker publishes, retained and at QoS 1, if the connection breaks.
+      type: object
+      required: [content]
+      properties:
+        topic:
+          description: Its topic. If left out, the message's topic followed by /$will.
+          type: string
+          pattern: '.*[^/]$'
+        content: {type: string, description: "Its payload, in base64."}

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <memory>
+
+#include "driver/driver.h"
+
+namespace cuttle::modbus {
+
+// Reads and writes ModbusDevices. Devices at one endpoint share one connection.
+std::unique_ptr<driver::Driver> make_driver();
+
+}  // namespace cuttle::modbus

@@ -1,0 +1,127 @@
+- kind: ModbusDevice
+  shortNames: [modbus]
+  description: A Modbus unit, such as a PLC, a meter or a drive, whose coils and registers are polled and written.
+  deviceProperty: '{"name":"string","type":"string","value":"string","updatedAt":"date"}'
+  icon: "data:image/svg+xml,%3Csvg%20xmlns='http://www.w3.org/2000/svg'%20viewBox='0%200%2024%2024'%3E%3Cpath%20d='M9%203h6v5H9zM12%208v4M2%2012h20M6%2012v4M18%2012v4M3%2016h6v5H3zM15%2016h6v5h-6z'%20fill='none'%20stroke='teal'/%3E%3C/svg%3E"
+  columns:
+    # The doubled dots cover both tcp and rtu.
+    - {name: ENDPOINT, type: string, jsonPath: .spec.protocol..endpoint}
+    - {name: WORKER ID, type: string, jsonPath: .spec.protocol..workerID}
+  spec:
+    description: How to reach the unit, and what to read and write.
+    type: object
+    required: [protocol]
+    properties:
+      extension: {$ref: extension}
+      parameters:
+        description: Timing. Durations are written like 500ms, 15s or 1m30s; zero means the default.
+        type: object
+        properties:
+          syncInterval:
+            description: The time from one poll to the next. Less than 10ms counts as 10ms.
+            type: string
+            default: 15s
+          timeout:
+            description: >-
+              How long connecting, and then each request, may take; kept between 10ms and 1m. Other devices at
+              the endpoint wait this long when the unit falls silent.
+            type: string
+            default: 10s
+      protocol:
+        description: The way to the unit. If both are given, tcp is used.
+        type: object
+        properties:
+          tcp:
+            description: Modbus TCP. All devices with the same endpoint share one connection.
+            type: object
+            required: [endpoint, workerID]
+            properties:
+              endpoint: {type: string, description: "The device or its gateway, as host:port."}
+              workerID: &unit
+                description: The unit's address, also called its unit or slave id.
+                type: integer
+                minimum: 1
+                maximum: 247
+          rtu:
+            description: Modbus RTU on a serial port. The adaptor does not support it, and says so on the link.
+            type: object
+            required: [endpoint, workerID]
+            properties:
+              endpoint: {type: string, pattern: '^/.*[^/]$', description: "The port, such as /dev/ttyUSB0."}
+              workerID: *unit
+              baudRate: {type: integer, default: 19200, description: Bits a second.}
+              dataBits: {type: integer, enum: [5, 6, 7, 8], default: 8, description: Data bits in a character.}
+              parity: {type: string, enum: ["N", "E", "O"], default: "E", description: "None, even or odd."}
+              stopBits: {type: integer, enum: [1, 2], default: 1, description: Stop bits after a character.}
+      properties:
+        description: >-
+          The values to poll. Adjacent ones are read in one request. Any change in this list writes every
+          `value` again, in this order.
+        type: array
+        x-kubernetes-list-type: map
+        x-kubernetes-list-map-keys: [name]
+        items:
+          type: object
+          required: [name, type, visitor]
+          properties:
+            name: {type: string, description: Names the property in the status.}
+            description: {type: string, description: Free text.}
+            type:
+              description: >-
+                How to read the bits or registers. int is int32, and uint is uint32. Coils and discrete inputs
+                are boolean or hexString; registers are anything but boolean.
+              type: string
+              enum: &types [int16, int, int32, int64, uint16, uint, uint32, uint64, float, double, boolean, hexString]
+            readOnly: {type: boolean, description: "Never write, even if there is a `value`."}
+            value:
+              description: >-
+                What to write to a coil or a holding register, in the device's own units. It is written once,
+                not at every poll. Nothing is written if it is empty.
+              type: string
+            visitor:
+              description: Where the value is, and how it is laid out.
+              type: object
+              required: [offset, register]
+              properties:
+                register:
+                  description: The table that holds the value.
+                  type: string
+                  enum: [CoilRegister, DiscreteInputRegister, InputRegister, HoldingRegister]
+                offset:
+                  description: The address on the wire, from 0 to 65535. Holding register 40001 has offset 0.
+                  type: integer
+                quantity:
+                  description: >-
+                    How many bits or registers. It does not follow from the type: give 2 for 32-bit integers and
+                    float, and 4 for 64-bit integers and double.
+                  type: integer
+                  minimum: 1
+                  default: 1
+                endianness:
+                  description: >-
+                    The order in which the bytes ABCD of a number travel. BigEndian is ABCD, BigEndianSwap BADC,
+                    LittleEndian DCBA, and LittleEndianSwap CDAB. For 16 bits, Swap changes nothing.
+                  type: string
+                  enum: [BigEndian, BigEndianSwap, LittleEndian, LittleEndianSwap]
+                  default: BigEndian
+                orderOfOperations: {$ref: operations}
+  status:
+    description: The latest readings. They stay as they were while the link is Unhealthy.
+    type: object
+    properties:
+      properties:
+        description: One entry for each property, in the spec's order.
+        type: array
+        items:
+          type: object
+          properties:
+            name: {type: string, description: The property's name.}
+            type: {type: string, enum: *types, description: The property's type.}
+            value: {type: string, description: What was read. Left out if the read failed.}
+            operatedValue: {type: string, description: "The value after `orderOfOperations`, with six decimals."}
+            updatedAt:
+              description: When it was read. While no value changes, this is refreshed only every few minutes.
+              type: string
+              format: date-time
+            quality: {$ref: quality}
+            error: {$ref: error}

@@ -1,0 +1,102 @@
+#include "drivers/modbus/pdu.h"
+
+#include <utility>
+
+#include <fmt/core.h>
+
+namespace cuttle::modbus {
+namespace {
+
+constexpr std::uint8_t exception_flag = 0x80;
+
+// The function, the address and the count: how a request begins, and all of the reply to a write.
+constexpr std::size_t request_head_size = 5;
+
+Bytes request_head(std::uint8_t function, const Span& span) {
+  return static_cast<char>(function) + word_bytes(span.address) + word_bytes(span.count);
+}
+
+std::string_view name_of(Exception exception) {
+  switch (exception) {
+    case Exception::illegal_function:
+      return "illegal function";
+    case Exception::illegal_data_address:
+      return "illegal data address";
+    case Exception::illegal_data_value:
+      return "illegal data value";
+    case Exception::server_device_failure:
+      return "server device failure";
+    case Exception::acknowledge:
+      return "acknowledge";
+    case Exception::server_device_busy:
+      return "server device busy";
+    case Exception::negative_acknowledge:
+      return "negative acknowledge";
+    case Exception::memory_parity_error:
+      return "memory parity error";
+    case Exception::gateway_path_unavailable:
+      return "gateway path unavailable";
+    case Exception::gateway_target_failed:
+      return "gateway target device failed to respond";
+  }
+  return "not a standard one";
+}
+
+}  // namespace
+
+std::string describe(const Refusal& refusal) {
+  if (!refusal.exception) {
+    return "the reply does not fit the request";
+  }
+  return fmt::format("exception {} ({})", std::to_underlying(*refusal.exception),
+                     name_of(*refusal.exception));
+}
+
+Bytes read_request(const Span& span) { return request_head(std::to_underlying(span.table), span); }
+
+Reading parse_read_reply(const Span& span, std::string_view reply) {
+  if (reply.size() != 2 + span.data_size() || byte_at(reply, 0) != std::to_underlying(span.table) ||
+      byte_at(reply, 1) != span.data_size()) {
+    return std::unexpected(Refusal{exception_in(reply)});
+  }
+  return Bytes(reply.substr(2));
+}
+
+Bytes write_request(const Span& span, std::string_view data) {
+  const auto function = holds_bits(span.table) ? Function::write_coils : Function::write_registers;
+  return (request_head(std::to_underlying(function), span) + static_cast<char>(data.size())).append(data);
+}
+
+std::expected<void, Refusal> parse_write_reply(std::string_view request, std::string_view reply) {
+  if (reply != request.substr(0, request_head_size)) {
+    return std::unexpected(Refusal{exception_in(reply)});
+  }
+  return {};
+}
+
+Bytes exception_reply(std::uint8_t function, Exception exception) {
+  return {static_cast<char>(function | exception_flag), static_cast<char>(exception)};
+}
+
+std::optional<Exception> exception_in(std::string_view reply) {
+  if (reply.size() < 2 || (byte_at(reply, 0) & exception_flag) == 0) {
+    return std::nullopt;
+  }
+  return Exception{byte_at(reply, 1)};
+}
+
+Bytes slice(const Span& whole, std::string_view data, const Span& part) {
+  const std::size_t skipped = part.address - whole.address;
+  if (!holds_bits(whole.table)) {
+    return Bytes(data.substr(skipped * 2, part.data_size()));
+  }
+  Bytes bits(part.data_size(), '\0');
+  for (int i = 0; i < part.count; ++i) {
+    if (bit_at(data, skipped + i)) {
+      set_bit(bits, i);
+    }
+  }
+  return bits;
+}
+
+}  // namespace cuttle::modbus

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <cstdint>
+#include <expected>
+#include <optional>
+#include <string>
+#include <string_view>
+
+// Modbus requests and replies, which are the same on every kind of line.
+namespace cuttle::modbus {
+
+using Bytes = std::string;
+
+// The value of each is the function that reads it.
+enum class Table : std::uint8_t { coils = 1, discrete_inputs, holding_registers, input_registers };
+
+constexpr bool holds_bits(Table table) { return table == Table::coils || table == Table::discrete_inputs; }
+constexpr bool is_writable(Table table) { return table == Table::coils || table == Table::holding_registers; }
+constexpr int max_read_count(Table table) { return holds_bits(table) ? 2000 : 125; }
+constexpr int max_write_count(Table table) { return holds_bits(table) ? 1968 : 123; }
+inline constexpr int table_size = 65536;
+
+// A run of bits or registers.
+struct Span {
+  Table table = Table::coils;
+  int address = 0;
+  int count = 0;
+
+  int end() const { return address + count; }
+  std::size_t data_size() const { return holds_bits(table) ? (count + 7) / 8 : count * 2; }
+
+  auto operator<=>(const Span&) const = default;
+};
+
+enum class Function : std::uint8_t {
+  write_coil = 5,
+  write_register = 6,
+  write_coils = 15,
+  write_registers = 16,
+};
+
+enum class Exception : std::uint8_t {
+  illegal_function = 1,
+  illegal_data_address = 2,
+  illegal_data_value = 3,
+  server_device_failure = 4,
+  acknowledge = 5,
+  server_device_busy = 6,
+  negative_acknowledge = 7,
+  memory_parity_error = 8,
+  gateway_path_unavailable = 10,
+  gateway_target_failed = 11,
+};
+
+// Why a unit's reply is of no use.
+struct Refusal {
+  std::optional<Exception> exception;  // none if the reply does not fit the request
+
+  // Whether it says "not now", as opposed to "not that".
+  bool is_temporary() const {
+    return exception == Exception::acknowledge || exception == Exception::server_device_busy;
+  }
+  // Whether a gateway sent it in place of a unit that it cannot reach.
+  bool is_from_gateway() const {
+    return exception == Exception::gateway_path_unavailable || exception == Exception::gateway_target_failed;
+  }
+};
+
+// "exception 2 (illegal data address)"
+std::string describe(const Refusal& refusal);
+
+// The data that was read, as it travels: registers high byte first, bits from the lowest of the first byte.
+using Reading = std::expected<Bytes, Refusal>;
+
+Bytes read_request(const Span& span);
+Reading parse_read_reply(const Span& span, std::string_view reply);
+
+// Function 15 or 16, even for one coil or register: that is what devices have always had from Octopus.
+Bytes write_request(const Span& span, std::string_view data);
+std::expected<void, Refusal> parse_write_reply(std::string_view request, std::string_view reply);
+
+Bytes exception_reply(std::uint8_t function, Exception exception);
+std::optional<Exception> exception_in(std::string_view reply);
+
+// The data of `part`, out of that of `whole`, which covers it.
+Bytes slice(const Span& whole, std::string_view data, const Span& part);
+
+inline std::uint8_t byte_at(std::string_view bytes, std::size_t index) { return bytes[index]; }
+inline std::uint16_t word_at(std::string_view bytes, std::size_t index) {
+  return static_cast<std::uint16_t>(byte_at(bytes, index) << 8U | byte_at(bytes, index + 1));
+}
+inline bool bit_at(std::string_view bytes, std::size_t index) {
+  return (byte_at(bytes, index / 8) >> (index % 8) & 1U) != 0;
+}
+inline void set_bit(Bytes& bytes, std::size_t index) {
+  bytes[index / 8] = static_cast<char>(byte_at(bytes, index / 8) | 1U << (index % 8));
+}
+inline Bytes word_bytes(std::size_t word) { return {static_cast<char>(word >> 8U), static_cast<char>(word)}; }
+
+}  // namespace cuttle::modbus

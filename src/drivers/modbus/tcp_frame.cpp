@@ -1,0 +1,44 @@
+#include "drivers/modbus/tcp_frame.h"
+
+#include <utility>
+
+namespace cuttle::modbus {
+namespace {
+
+// Three words: the transaction, the protocol, and the length of the rest, which is the unit and the PDU.
+constexpr std::size_t frame_header_size = 6;
+constexpr std::size_t modbus_protocol = 0;
+constexpr std::size_t max_pdu_size = 253;
+
+}  // namespace
+
+Bytes encode(const TcpFrame& frame) {
+  return word_bytes(frame.transaction) + word_bytes(modbus_protocol) + word_bytes(1 + frame.pdu.size()) +
+         static_cast<char>(frame.unit) + frame.pdu;
+}
+
+void TcpFrameDecoder::feed(std::string_view bytes) {
+  buffer_.erase(0, std::exchange(taken_, 0));
+  buffer_.append(bytes);
+}
+
+Result<std::optional<TcpFrame>> TcpFrameDecoder::next() {
+  const auto rest = std::string_view(buffer_).substr(taken_);
+  if (rest.size() < frame_header_size) {
+    return std::nullopt;
+  }
+  const std::size_t protocol = word_at(rest, 2);
+  const std::size_t length = word_at(rest, 4);
+  if (protocol != modbus_protocol || length < 2 || length > 1 + max_pdu_size) {
+    return fail(Code::unavailable, "not a Modbus TCP frame (protocol {}, length {})", protocol, length);
+  }
+  if (rest.size() < frame_header_size + length) {
+    return std::nullopt;
+  }
+  taken_ += frame_header_size + length;
+  return TcpFrame{.transaction = word_at(rest, 0),
+                  .unit = byte_at(rest, frame_header_size),
+                  .pdu = Bytes(rest.substr(frame_header_size + 1, length - 1))};
+}
+
+}  // namespace cuttle::modbus

@@ -1,0 +1,71 @@
+#include "drivers/modbus/line.h"
+#include "drivers/modbus/tcp_frame.h"
+#include "net/stream.h"
+
+namespace cuttle::modbus {
+namespace {
+
+class TcpLine final : public Line {
+ public:
+  explicit TcpLine(net::HostPort address) : address_(std::move(address)) {}
+
+  bool is_open() const override { return stream_ != nullptr; }
+
+  Task<Result<void>> open(Context ctx) override {
+    stream_ = CO_TRY(co_await net::connect_tcp(ctx, address_));
+    co_return {};
+  }
+
+  void close() override {
+    stream_.reset();
+    decoder_ = {};
+  }
+
+  Task<Result<Bytes>> exchange(Context ctx, std::uint8_t unit, Bytes request) override {
+    const Bytes frame = encode({++transaction_, unit, std::move(request)});
+    if (auto sent = co_await stream_->write(ctx, frame); !sent) {
+      close();
+      co_return fail(std::move(sent).error());
+    }
+    auto reply = co_await receive_reply(ctx, unit);
+    // Silence does no harm, but half a frame would swallow the start of the next.
+    if (!reply && (reply.error().code != Code::timed_out || decoder_.has_leftovers())) {
+      close();
+    }
+    co_return reply;
+  }
+
+ private:
+  // Passes over late replies to earlier requests.
+  Task<Result<Bytes>> receive_reply(Context ctx, std::uint8_t unit) {
+    while (true) {
+      auto frame = CO_TRY(decoder_.next());
+      if (!frame) {
+        CO_TRY(ctx.check());
+        const auto bytes = CO_TRY(co_await stream_->read_some(ctx));
+        if (bytes.empty()) {
+          co_return fail(Code::unavailable, "the device closed the connection");
+        }
+        decoder_.feed(bytes);
+      } else if (frame->transaction == transaction_) {
+        if (frame->unit != unit) {
+          co_return fail(Code::unavailable, "the reply came from unit {}", frame->unit);
+        }
+        co_return std::move(frame->pdu);
+      }
+    }
+  }
+
+  net::HostPort address_;
+  net::StreamPtr stream_;
+  TcpFrameDecoder decoder_;
+  std::uint16_t transaction_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Line> make_tcp_line(net::HostPort address) {
+  return std::make_unique<TcpLine>(std::move(address));
+}
+
+}  // namespace cuttle::modbus

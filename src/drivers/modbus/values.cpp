@@ -1,0 +1,144 @@
+#include "drivers/modbus/values.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+
+#include <fmt/format.h>
+
+#include "driver/numbers.h"
+
+namespace cuttle::modbus {
+namespace {
+
+// Calls `visit` with a zero of the C++ type that stands for a numeric `type`.
+template <typename Visitor>
+auto visit_numeric(Type type, Visitor visit) {
+  switch (type) {
+    case Type::int16:
+      return visit(std::int16_t{});
+    case Type::int32:
+      return visit(std::int32_t{});
+    case Type::int64:
+      return visit(std::int64_t{});
+    case Type::uint16:
+      return visit(std::uint16_t{});
+    case Type::uint32:
+      return visit(std::uint32_t{});
+    case Type::uint64:
+      return visit(std::uint64_t{});
+    case Type::float32:
+      return visit(float{});
+    default:
+      ensure(type == Type::float64, "the type is numeric");
+      return visit(double{});
+  }
+}
+
+// From the wire's order to this machine's, or back: each step undoes itself.
+template <std::size_t Size>
+std::array<char, Size> reorder(std::array<char, Size> bytes, ByteOrder order) {
+  const bool little = order == ByteOrder::dcba || order == ByteOrder::cdab;
+  if (little != (std::endian::native == std::endian::little)) {
+    std::ranges::reverse(bytes);
+  }
+  // Octopus never swapped within a 16-bit value, and working specs rely on that.
+  if (Size > 2 && (order == ByteOrder::badc || order == ByteOrder::cdab)) {
+    for (std::size_t i = 0; i < Size; i += 2) {
+      std::swap(bytes[i], bytes[i + 1]);
+    }
+  }
+  return bytes;
+}
+
+template <typename T>
+Value decode_number(std::string_view data, ByteOrder order) {
+  std::array<char, sizeof(T)> bytes{};
+  data.copy(bytes.data(), bytes.size());
+  const auto number = std::bit_cast<T>(reorder(bytes, order));
+  if constexpr (std::floating_point<T>) {
+    return {driver::short_float(number), number};
+  } else {
+    return {fmt::to_string(number), static_cast<double>(number)};
+  }
+}
+
+template <typename T>
+Result<Bytes> encode_number(std::string_view text, const Layout& layout) {
+  if (layout.span.data_size() != sizeof(T)) {
+    return fail(Code::invalid, "writing this type needs quantity {}, not {}", sizeof(T) / 2,
+                layout.span.count);
+  }
+  const T number = TRY(driver::read_number<T>(text));
+  const auto bytes = reorder(std::bit_cast<std::array<char, sizeof(T)>>(number), layout.order);
+  return Bytes(bytes.begin(), bytes.end());
+}
+
+std::string decode_hex(std::string_view data) {
+  std::string text;
+  for (const std::uint8_t byte : data) {
+    fmt::format_to(std::back_inserter(text), "{:02x}", byte);
+  }
+  return text;
+}
+
+Result<Bytes> encode_hex(std::string_view text, const Span& span) {
+  // Octopus demanded a spare byte after a whole number of bytes of coils.
+  const std::size_t digits = span.data_size() * 2;
+  const bool spare = holds_bits(span.table) && span.count % 8 == 0 && text.size() == digits + 2;
+  if ((text.size() != digits && !spare) ||
+      text.find_first_not_of("0123456789abcdefABCDEF") != std::string_view::npos) {
+    return fail(Code::invalid, "{} is not {} hex digits", quoted(text), digits);
+  }
+  Bytes data;
+  for (std::size_t i = 0; i < digits; i += 2) {
+    std::uint8_t byte = 0;
+    std::from_chars(text.data() + i, text.data() + i + 2, byte, 16);
+    data.push_back(static_cast<char>(byte));
+  }
+  return slice(span, data, span);  // clears the bits past the last coil
+}
+
+}  // namespace
+
+std::optional<Quantities> readable_quantities(Table table, Type type) {
+  if (type == Type::hex) {
+    return holds_bits(table) ? Quantities{2, max_read_count(table)} : Quantities{1, 1};
+  }
+  if (holds_bits(table) != (type == Type::boolean)) {
+    return std::nullopt;
+  }
+  if (type == Type::boolean) {
+    return Quantities{1, 1};
+  }
+  // A wide number may be read with more registers than it needs: some devices insist on whole blocks.
+  const int registers = visit_numeric(type, [](auto zero) { return static_cast<int>(sizeof(zero) / 2); });
+  return Quantities{registers, registers == 1 ? 1 : max_read_count(table)};
+}
+
+Value decode_value(const Layout& layout, std::string_view data) {
+  if (layout.type == Type::boolean) {
+    return {.text = bit_at(data, 0) ? "true" : "false"};
+  }
+  if (layout.type == Type::hex) {
+    return {.text = decode_hex(data)};
+  }
+  return visit_numeric(layout.type,
+                       [&]<typename T>(T /*zero*/) { return decode_number<T>(data, layout.order); });
+}
+
+Result<Bytes> encode_value(const Layout& layout, std::string_view text) {
+  if (layout.type == Type::boolean) {
+    if (text != "true" && text != "false") {
+      return fail(Code::invalid, "{} is neither true nor false", quoted(text));
+    }
+    return Bytes(1, text == "true" ? '\1' : '\0');
+  }
+  if (layout.type == Type::hex) {
+    return encode_hex(text, layout.span);
+  }
+  return visit_numeric(layout.type, [&]<typename T>(T /*zero*/) { return encode_number<T>(text, layout); });
+}
+
+}  // namespace cuttle::modbus
