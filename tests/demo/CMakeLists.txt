@@ -1,0 +1,1 @@
+cuttle_test(demo cuttle::demo cuttle::dummy)

@@ -1,0 +1,1 @@
+cuttle_test(dummy cuttle::dummy)
