@@ -17,6 +17,12 @@ bool is_token(std::string_view text) {
 
 bool is_control(unsigned char letter) { return (letter < ' ' && letter != '\t') || letter == 0x7f; }
 
+// Blanks around a value mean nothing in HTTP/1.1, and are an error in HTTP/2.
+std::string_view without_padding(std::string_view value) {
+  value.remove_prefix(std::min(value.find_first_not_of(" \t"), value.size()));
+  return value.substr(0, value.find_last_not_of(" \t") + 1);
+}
+
 }  // namespace
 
 Headers::Headers(std::initializer_list<Field> fields) {
@@ -35,11 +41,12 @@ bool Headers::contains(std::string_view name) const {
 }
 
 void Headers::add(std::string_view name, std::string_view value) {
-  fields_.push_back({to_lower(name), std::string(value)});
+  fields_.push_back({to_lower(name), std::string(without_padding(value))});
 }
 
 void Headers::set(std::string_view name, std::string_view value) {
-  Field field{to_lower(name), std::string(value)};  // first, as the views may point into a field
+  // First, as the views may point into a field.
+  Field field{to_lower(name), std::string(without_padding(value))};
   remove(field.name);
   fields_.push_back(std::move(field));
 }

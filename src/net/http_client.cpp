@@ -38,7 +38,7 @@ Task<Attempt> exchange_http2(Context ctx, Http2Session& session, const Request& 
                   {":path", request.target}};
   for (const auto& [name, value] : request.headers) {
     if (name != "host") {
-      headers.add(name, trim(value));
+      headers.add(name, value);
     }
   }
   auto stream = session.open(headers, !request.body.empty());
