@@ -1,0 +1,1 @@
+cuttle_test(net cuttle::net OpenSSL::Crypto)
