@@ -82,6 +82,15 @@ std::size_t largest_size(const std::vector<Shape>& shapes) {
   return std::min(bytes, max_status_bytes + 1);
 }
 
+Result<std::vector<Shape>> read_properties(const Field& properties) {
+  auto shapes = TRY(read_shapes(TRY(properties.entries()), 1));
+  if (largest_size(shapes) > max_status_bytes) {
+    return properties.refuse("the status could grow past {} KiB, as each array holds up to {} entries",
+                             max_status_bytes >> 10U, max_array_length);
+  }
+  return shapes;
+}
+
 // As Kubernetes writes a quantity: with the largest suffix that keeps it whole.
 std::string quantity_of_millionths(int millionths) {
   if (millionths == 0) {
@@ -151,14 +160,12 @@ class Dice {
 class RandomValues final : public driver::Session {
  public:
   Result<void> configure(const driver::Device& device) override {
-    const Field properties = Field(device.spec)["properties"];
-    auto shapes = TRY(read_shapes(TRY(properties.entries()), 1));
-    if (largest_size(shapes) > max_status_bytes) {
-      return properties.refuse("the status could grow past {} KiB, as each array holds up to {} entries",
-                               max_status_bytes >> 10U, max_array_length);
+    auto shapes = read_properties(Field(device.spec)["properties"]);
+    if (!shapes) {
+      return fail({Code::failed_precondition, shapes.error().message});  // Octopus's code for this one kind
     }
-    if (shapes != shapes_) {
-      shapes_ = std::move(shapes);
+    if (*shapes != shapes_) {
+      shapes_ = *std::move(shapes);
       next_draw_.reset();
     }
     return {};

@@ -109,6 +109,8 @@ TEST_F(Dummy, RefusesWhatCannotWork) {
             R"(spec.gear: "warp" is not one of slow, middle, fast)");
   EXPECT_EQ(refusal("DummyDevice", Json::object()), "spec.on: is required");
   EXPECT_TRUE(driver->open("DummyProtocolDevice")->configure({.spec = nested("array", 4)}));
+  EXPECT_EQ(error_of(driver->open("DummyProtocolDevice")->configure({.spec = nested("array", 5)})).code,
+            Code::failed_precondition);
   EXPECT_TRUE(refusal("DummyProtocolDevice", nested("array", 30)).contains("could grow past 512 KiB"));
   EXPECT_TRUE(refusal("DummyProtocolDevice", nested("object", 40)).contains("nested more than 32 deep"));
 }
