@@ -1,0 +1,68 @@
+#include "apiserver/api.h"
+
+#include <algorithm>
+
+#include "apiserver/controllers/expiry.h"
+#include "apiserver/registry/apiextensions/definitions.h"
+#include "base/text.h"
+
+namespace cuttle::apiserver {
+namespace {
+
+Catalog built_in_catalog(Database& database, const std::set<kube::GroupVersion>& disabled) {
+  Catalog catalog;
+  for (const StorageProvider& provider : storage_providers()) {
+    catalog.install(provider.make(database, disabled));
+  }
+  return catalog;
+}
+
+}  // namespace
+
+Result<> Api::check_disabled(const std::set<kube::GroupVersion>& disabled) {
+  for (const kube::GroupVersion& api : disabled) {
+    if (std::ranges::none_of(storage_providers(), [&](const StorageProvider& provider) {
+          return provider.group == api.group && provider.versions.contains(api.version);
+        })) {
+      return fail(Code::invalid, "cannot disable {}: it is not a built-in API version", quoted(api.text()));
+    }
+    if (api.group.empty()) {
+      return fail(Code::invalid, "cannot disable {}: everything else needs its namespaces",
+                  quoted(api.text()));
+    }
+  }
+  return {};
+}
+
+Api::Api(std::unique_ptr<Database> database, const std::set<kube::GroupVersion>& disabled,
+         Authenticator authenticator)
+    : database_(std::move(database)),
+      catalog_(built_in_catalog(*database_, disabled)),
+      handler_(catalog_, std::move(authenticator), authorizer_),
+      namespaces_(*database_, catalog_),
+      garbage_(*database_, catalog_) {
+  if (auto definitions = catalog_.store_of(definitions_collection)) {
+    custom_resources_.emplace(*database_, catalog_);
+    definitions_.emplace(*database_, std::move(definitions), *custom_resources_);
+  }
+}
+
+Task<void> Api::run(Context ctx, Task<void> serve) {
+  TaskGroup storage{Context(ctx.loop())};  // outlasts `ctx`, to finish the writes under way
+  storage.spawn(database_->run(storage.context()));
+  std::ignore = co_await namespaces_.create_system_namespaces(ctx);  // its controller tries again
+
+  TaskGroup controllers(ctx);
+  controllers.spawn(namespaces_.run(controllers.context()));
+  controllers.spawn(garbage_.run(controllers.context()));
+  controllers.spawn(expire_objects(controllers.context(), catalog_.store_of("events"), event_lifetime));
+  if (definitions_) {
+    controllers.spawn(definitions_->run(controllers.context()));
+  }
+
+  co_await std::move(serve);
+  co_await controllers.stop();
+  co_await storage.stop();
+}
+
+}  // namespace cuttle::apiserver

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+
+#include "apiserver/controllers/definition_controller.h"
+#include "apiserver/controllers/garbage_collector.h"
+#include "apiserver/controllers/namespace_controller.h"
+#include "apiserver/endpoints/handler.h"
+
+namespace cuttle::apiserver {
+
+// The server without its sockets and files: a database, what is served from it, and the controllers
+// that look after it.
+class Api {
+ public:
+  static constexpr Duration event_lifetime = 1h;
+
+  // Fails if `disabled` names what is not built in, or what nothing works without.
+  static Result<> check_disabled(const std::set<kube::GroupVersion>& disabled);
+
+  Api(std::unique_ptr<Database> database, const std::set<kube::GroupVersion>& disabled,
+      Authenticator authenticator);
+
+  // Starts everything, awaits `serve`, and stops everything once that has ended. Requests may be
+  // handled only while `serve` runs.
+  Task<void> run(Context ctx, Task<void> serve);
+
+  Task<net::Response> handle(Context ctx, net::Request request) const {
+    return handler_.handle(std::move(ctx), std::move(request));
+  }
+
+ private:
+  std::unique_ptr<Database> database_;
+  Catalog catalog_;
+  AdministratorsOnly authorizer_;
+  Handler handler_;
+  NamespaceController namespaces_;
+  GarbageCollector garbage_;
+  std::optional<CustomResources> custom_resources_;
+  std::optional<DefinitionController> definitions_;
+};
+
+}  // namespace cuttle::apiserver

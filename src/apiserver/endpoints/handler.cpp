@@ -1,0 +1,126 @@
+#include "apiserver/endpoints/handler.h"
+
+#include <algorithm>
+
+#include "apiserver/endpoints/discovery.h"
+#include "apiserver/endpoints/verbs.h"
+#include "base/text.h"
+
+namespace cuttle::apiserver {
+namespace {
+
+constexpr Duration request_timeout = 60s;
+constexpr std::size_t max_warnings = 16;
+
+Refusal no_such_path() { return refuse(404, "the server could not find the requested resource"); }
+Refusal no_such_method() {
+  return refuse(405, "the server does not allow this method on the requested resource");
+}
+
+Refusal deny(const User& user, const Action& action) {
+  const std::string who = fmt::format("User {} cannot {}", quoted(user.name), action.verb);
+  if (action.resource.empty()) {
+    return refuse(403, "forbidden: {} path {}", who, quoted(action.path));
+  }
+  return forbidden({.api = action.api, .plural = action.resource}, action.key.name,
+                   fmt::format("{} resource {}", who, quoted(action.resource)));
+}
+
+bool fits(Verb::Scope scope, const kube::ObjectKey& key, bool namespaced) {
+  const bool spans_namespaces = namespaced && key.namespace_name.empty();
+  return (scope == Verb::Scope::object) == !key.name.empty() &&
+         (!spans_namespaces || scope == Verb::Scope::anywhere);
+}
+
+void add_warnings(net::Response& response, std::span<const std::string> warnings) {
+  for (const std::string& warning : warnings.first(std::min(warnings.size(), max_warnings))) {
+    response.headers.add("warning", "299 - " + to_text(printable(shorten(warning, 512))));
+  }
+}
+
+}  // namespace
+
+Task<net::Response> Handler::handle(Context ctx, net::Request request) const {
+  auto response = co_await route(ctx.with_timeout(request_timeout), request);
+  co_return response ? *std::move(response) : status_response(response.error());
+}
+
+Task<Outcome<net::Response>> Handler::route(Context ctx, const net::Request& request) const {
+  auto user = authenticator_.identify(request);
+  if (!user) {
+    co_return refuse(401, "Unauthorized");
+  }
+  if (std::ranges::any_of(request.headers,
+                          [](const auto& header) { return header.name.starts_with("impersonate-"); })) {
+    co_return refuse(403, "this server does not support impersonation");
+  }
+  const Target target = CO_TRY(Target::parse(request));
+  const Action action = action_of(request.method, target);
+  if (!authorizer_.allows(*user, action)) {
+    co_return deny(*user, action);
+  }
+  if (action.resource.empty()) {
+    co_return serve_document(request, target, action);
+  }
+  co_return co_await serve_resource({.ctx = ctx, .key = action.key, .user = *std::move(user)}, request,
+                                    target, action);
+}
+
+Task<Outcome<net::Response>> Handler::serve_resource(rest::Call call, const net::Request& request,
+                                                     const Target& target, const Action& action) const {
+  const std::string path =
+      action.subresource.empty() ? action.resource : action.resource + '/' + action.subresource;
+  const rest::Endpoint* endpoint = catalog_.find(action.api, path);
+  if (endpoint == nullptr) {
+    co_return no_such_path();
+  }
+  const Kind& kind = endpoint->kind();
+  const bool in_namespace = !action.key.namespace_name.empty();
+  if (kind.resource.namespaced ? !in_namespace && !action.key.name.empty() : in_namespace) {
+    co_return no_such_path();
+  }
+  const auto table = verbs();
+  const auto verb = std::ranges::find(table, action.verb, &Verb::name);
+  if (verb == table.end() || !verb->offered_by(*endpoint) ||
+      !fits(verb->scope_at(path), action.key, kind.resource.namespaced)) {
+    co_return no_such_method();
+  }
+  if (!kind.deprecation.empty()) {
+    call.warnings.push_back(kind.deprecation);
+  }
+
+  View view = CO_TRY(View::negotiate(request.headers.get("accept"), target.query, endpoint->storage));
+  Exchange exchange{request, target.query, *endpoint, std::move(view), std::move(call)};
+  auto served = co_await verb->serve(exchange);
+  net::Response response = served ? *std::move(served) : status_response(served.error());
+  add_warnings(response, exchange.call.warnings);
+  co_return response;
+}
+
+Outcome<net::Response> Handler::serve_document(const net::Request& request, const Target& target,
+                                               const Action& action) const {
+  if (action.verb != "get") {
+    return no_such_method();
+  }
+  if (action.path == "/readyz" || action.path == "/livez" || action.path == "/healthz") {
+    return net::Response{.headers = {{"content-type", "text/plain; charset=utf-8"}}, .body = "ok"};
+  }
+  if (action.path == "/openapi/v2") {
+    if (!request.headers.get("accept").contains("+protobuf")) {
+      return refuse(406, "the schemas are at /openapi/v3");
+    }
+    return net::Response{
+        .headers = {{"content-type", "application/com.github.proto-openapi.spec.v2.v1.0+protobuf"}},
+        .body = empty_openapi_v2()};
+  }
+  const std::span<const std::string> path = target.segments;
+  const bool openapi = path.size() >= 2 && path[0] == "openapi" && path[1] == "v3";
+  const auto document =
+      openapi ? openapi_document(catalog_, path.subspan(2)) : discovery_document(catalog_, path);
+  if (!document) {
+    return no_such_path();
+  }
+  return json_response(200, to_text(*document));
+}
+
+}  // namespace cuttle::apiserver

@@ -1,0 +1,161 @@
+#include "apiserver/registry/apiextensions/custom_resources.h"
+
+#include "apiserver/registry/apiextensions/definitions.h"
+#include "base/log.h"
+#include "base/text.h"
+
+namespace cuttle::apiserver {
+namespace {
+
+class CustomStrategy final : public Strategy {
+ public:
+  CustomStrategy(const Traits& traits, Slot definition, kube::Resource resource)
+      : Strategy(traits), definition_(std::move(definition)), resource_(std::move(resource)) {}
+
+  Outcome<> admit_creation(const kube::ObjectKey& /*key*/) const override {
+    if (const RecordPtr record = definition_.find(); !record || record->summary().deleting) {
+      return forbidden(resource_, "", "create not allowed while custom resource definition is terminating");
+    }
+    return {};
+  }
+
+ private:
+  Slot definition_;
+  kube::Resource resource_;
+};
+
+std::vector<std::string> texts_of(const Json& list) {
+  std::vector<std::string> texts;
+  for (const Json& entry : as_array(list)) {
+    texts.emplace_back(as_text(entry));
+  }
+  return texts;
+}
+
+Result<std::vector<Column>> custom_columns(const Json& version) {
+  std::vector<Column> columns = {name_column()};
+  for (const Json& column : as_array(at(version, "additionalPrinterColumns"))) {
+    columns.push_back(TRY(printer_column(column)));
+  }
+  if (columns.size() == 1) {
+    columns.push_back(age_column());
+    columns.back().type = "date";
+  }
+  return columns;
+}
+
+Result<Kind> custom_kind(const Json& definition, const Json& version) {
+  const Json& names = at(definition, "status", "acceptedNames");
+  auto schema = kube::Schema::compile(at(version, "schema", "openAPIV3Schema"));
+  if (!schema) {
+    return fail(Code::invalid, "{}", schema.error().text());
+  }
+  Kind kind{.resource = {{text_at(definition, "spec", "group"), text_at(version, "name")},
+                         text_at(definition, "spec", "names", "kind"),
+                         text_at(definition, "spec", "names", "plural"),
+                         at(definition, "spec", "scope") == "Namespaced"},
+            .singular = text_at(names, "singular"),
+            .list_kind = text_at(names, "listKind"),
+            .short_names = texts_of(at(names, "shortNames")),
+            .categories = texts_of(at(names, "categories")),
+            .columns = TRY(custom_columns(version)),
+            .schema = *std::move(schema)};
+  for (const Json& field : as_array(at(version, "selectableFields"))) {
+    kind.selectable_fields.push_back({text_at(field, "jsonPath").substr(1)});
+  }
+  if (at(version, "deprecated") == true) {
+    kind.deprecation =
+        version.value("deprecationWarning",
+                      fmt::format("{} {} is deprecated", kind.resource.api.text(), kind.resource.kind));
+  }
+  return kind;
+}
+
+Json describe_version(const Record& record, const std::string& name) {
+  const Json definition = record.decode();
+  for (const Json& version : as_array(at(definition, "spec", "versions"))) {
+    if (at(version, "name") == name) {
+      return with_standard_fields(at(version, "schema", "openAPIV3Schema"));
+    }
+  }
+  return Json::object();
+}
+
+}  // namespace
+
+Result<std::shared_ptr<StandardStore>> make_custom_store(Database& database, const RecordPtr& record,
+                                                         const Json& definition, const Json& version) {
+  Kind kind = TRY(custom_kind(definition, version));
+  kind.describe = [record, name = kind.resource.api.version] { return describe_version(*record, name); };
+  const Strategy::Traits traits{.status_subresource = at(version, "subresources").contains("status"),
+                                .counts_generations = true,
+                                .update_needs_version = true,
+                                .schema_since = record->revision()};
+  auto strategy = std::make_unique<CustomStrategy>(
+      traits, Slot{&database.collection(definitions_collection), record->key()}, kind.resource);
+  return std::make_shared<StandardStore>(database, std::move(kind), std::move(strategy));
+}
+
+CustomResources::CustomResources(Database& database, Catalog& catalog)
+    : database_(database), catalog_(catalog) {
+  for (const RecordPtr& record : database.collection(definitions_collection).records()) {
+    follow(record->key().name, record);
+  }
+  database.observe([this](const Collection& collection, const Change& change) {
+    if (collection.name() == definitions_collection) {
+      follow(change.key().name, change.after);
+    }
+  });
+}
+
+std::vector<Json> CustomResources::names_beside(std::string_view name) const {
+  std::vector<Json> names;
+  for (const auto& [other, served] : definitions_) {
+    if (other != name && group_of(other) == group_of(name)) {
+      names.push_back(served.accepted_names);
+    }
+  }
+  return names;
+}
+
+void CustomResources::follow(const std::string& name, const RecordPtr& record) {
+  const Json definition = record ? record->decode() : Json();
+  const bool established = is_established(definition);
+  Served next{.accepted_names = at(definition, "status", "acceptedNames")};
+  next.fingerprint =
+      sha256_hex(to_text(Json::array({established, at(definition, "spec"), next.accepted_names})));
+  Served& served = definitions_[name];
+  if (served.fingerprint == next.fingerprint) {
+    return;
+  }
+  for (const Json& version : as_array(at(definition, "spec", "versions"))) {
+    if (!established || at(version, "served") != true) {
+      continue;
+    }
+    if (auto store = make_custom_store(database_, record, definition, version)) {
+      next.stores.push_back(*std::move(store));
+    } else {
+      log::error("cannot serve a custom resource", {{"definition", name}, {"error", store.error().message}});
+    }
+  }
+  served = std::move(next);
+  if (!record) {
+    definitions_.erase(name);
+  }
+  database_.collection(name).end_watches();
+  install_group(group_of(name));
+}
+
+void CustomResources::install_group(std::string_view group) {
+  ApiGroupInfo info{.name = std::string(group)};
+  for (const auto& [name, served] : definitions_) {
+    for (const auto& store : served.stores) {
+      if (group_of(name) == group) {
+        add_store(info.versions[store->kind().resource.api.version], store);
+      }
+    }
+  }
+  catalog_.install(std::move(info));
+}
+
+}  // namespace cuttle::apiserver

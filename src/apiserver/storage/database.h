@@ -1,0 +1,104 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <set>
+#include <vector>
+
+#include "apiserver/storage/collection.h"
+#include "apiserver/storage/persistence.h"
+#include "base/signal.h"
+#include "base/worker.h"
+
+namespace cuttle::apiserver {
+
+// Where an object is, or would be, kept.
+struct Slot {
+  Collection* collection = nullptr;
+  kube::ObjectKey key;
+
+  RecordPtr find() const { return collection->find(key); }
+  auto operator<=>(const Slot&) const = default;
+};
+
+// All objects, in memory and on disk. Writes that arrive during one commit share the next, and
+// nobody sees a write before it is durable.
+class Database {
+ public:
+  static constexpr std::size_t max_record_bytes = std::size_t{3} << 20U;
+
+  // The sole right to write one slot, so that what was read still holds when it is replaced.
+  class Lock {
+   public:
+    Lock(Database& database, Slot slot) : database_(&database), slot_(std::move(slot)) {}
+    Lock(Lock&& other) noexcept
+        : database_(std::exchange(other.database_, nullptr)), slot_(std::move(other.slot_)) {}
+    Lock& operator=(Lock&&) = delete;
+    ~Lock();
+
+    const Slot& slot() const { return slot_; }
+
+   private:
+    Database* database_;
+    Slot slot_;
+  };
+
+  // Is told of each change once it is durable, before its writer.
+  using Observer = std::function<void(Collection&, const Change&)>;
+
+  static Result<std::unique_ptr<Database>> open(EventLoop& loop, std::unique_ptr<Persistence> persistence);
+  Database(EventLoop& loop, std::unique_ptr<Persistence> persistence);
+
+  // Commits writes until `ctx` stops. Stop the writers first.
+  Task<void> run(Context ctx);
+
+  // Of the last durable change.
+  Revision revision() const { return revision_; }
+
+  // Lives as long as the database.
+  Collection& collection(std::string_view name);
+  std::vector<Collection*> collections();
+
+  // `observer` must stay callable for as long as run() lasts.
+  void observe(Observer observer) { observers_.push_back(std::move(observer)); }
+
+  Task<Result<Lock>> lock(Context ctx, Slot slot);
+
+  // These cannot be cancelled: they end when the change is durable or refused.
+  Task<Result<RecordPtr>> put(const Lock& lock, Json object, SelectableFields fields = nullptr);
+  Task<Result<>> remove(const Lock& lock);
+
+  // Waits for every write that has begun.
+  Task<Result<>> flush(Context ctx);
+
+ private:
+  struct Batch {
+    std::vector<Change> changes;
+    Result<> outcome;
+    Signal settled;
+  };
+
+  Task<Result<>> submit(Change change);
+  Task<void> commit_next_batch();
+
+  EventLoop& loop_;
+  std::unique_ptr<Persistence> persistence_;
+  Worker disk_;
+  std::map<std::string, Collection, std::less<>> collections_;
+  std::vector<Observer> observers_;
+
+  Revision opened_at_ = 0;
+  Revision revision_ = 0;
+  Revision last_issued_ = 0;
+
+  std::set<Slot> locked_;
+  Signal unlocked_;
+  std::shared_ptr<Batch> filling_;
+  std::shared_ptr<Batch> committing_;
+  Signal submitted_;
+  bool stopped_ = false;
+  bool failing_ = false;
+};
+
+}  // namespace cuttle::apiserver
