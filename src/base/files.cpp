@@ -66,7 +66,8 @@ Result<void> write_private_file(const Path& path, std::string_view content) {
     }
     content.remove_prefix(count);
   }
-  const FileDescriptor folder = TRY(open_file(path.has_parent_path() ? path.parent_path() : ".", O_DIRECTORY));
+  const FileDescriptor folder =
+      TRY(open_file(path.has_parent_path() ? path.parent_path() : ".", O_DIRECTORY));
   if (::fsync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0 || ::fsync(folder.get()) != 0) {
     return fail_with_errno(path);
   }

@@ -22,6 +22,9 @@ inline constexpr int max_json_depth = 128;
 // The error gives the place, but none of the text: it may be a secret.
 Result<Json> parse_json(std::string_view text);
 
+// The same, but what nests too deep reads as null: for a list, which one entry must not spoil.
+Result<Json> parse_json_cut_at_limit(std::string_view text);
+
 // Compact, with sorted keys. Broken UTF-8 becomes U+FFFD.
 std::string to_text(const Json& value);
 

@@ -17,7 +17,8 @@ constexpr std::array<std::string_view, 4> level_names{"debug", "info", "warn", "
 Level least_level = Level::info;
 Format line_format = Format::text;
 
-std::string json_line(std::string_view time, std::string_view level, std::string_view message, Fields fields) {
+std::string json_line(std::string_view time, std::string_view level, std::string_view message,
+                      Fields fields) {
   Json line = {{"ts", time}, {"level", level}, {"msg", message}};
   for (const auto& [name, value] : fields) {
     line[name] = shorten(value, max_field_size);
@@ -25,7 +26,8 @@ std::string json_line(std::string_view time, std::string_view level, std::string
   return to_text(line);
 }
 
-std::string text_line(std::string_view time, std::string_view level, std::string_view message, Fields fields) {
+std::string text_line(std::string_view time, std::string_view level, std::string_view message,
+                      Fields fields) {
   std::string line = fmt::format("{} {:5} {}", time, level, message);
   for (const auto& [name, value] : fields) {
     const std::string shown = shorten(value, max_field_size);

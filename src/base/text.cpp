@@ -38,6 +38,16 @@ std::string_view trim(std::string_view text) {
   return text.substr(0, text.find_last_not_of(blanks) + 1);
 }
 
+std::string replace_all(std::string_view text, std::string_view part, std::string_view replacement) {
+  std::string result;
+  for (auto start = text.find(part); !part.empty() && start != std::string_view::npos;
+       start = text.find(part)) {
+    result.append(text.substr(0, start)).append(replacement);
+    text.remove_prefix(start + part.size());
+  }
+  return result.append(text);
+}
+
 std::string to_lower(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) {
@@ -88,7 +98,8 @@ Result<std::string> decode_base64(std::string_view text) {
   constexpr std::string_view alphabet = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   std::string joined(text);
   std::erase_if(joined, [](char letter) { return letter == '\r' || letter == '\n'; });
-  const auto padding = std::string_view(joined).substr(std::min(joined.find_first_not_of(alphabet), joined.size()));
+  const auto padding =
+      std::string_view(joined).substr(std::min(joined.find_first_not_of(alphabet), joined.size()));
   if (joined.size() % 4 != 0 || !std::string_view("==").starts_with(padding)) {
     return fail(Code::invalid, "not base64");
   }

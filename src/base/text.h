@@ -15,6 +15,8 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 
 std::string_view trim(std::string_view text);
 
+std::string replace_all(std::string_view text, std::string_view part, std::string_view replacement);
+
 // ASCII only.
 std::string to_lower(std::string_view text);
 

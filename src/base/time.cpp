@@ -103,7 +103,8 @@ Result<Duration> parse_duration(std::string_view text) {
 
 std::string format_duration(Duration duration) {
   const double seconds = std::chrono::duration<double>(duration).count();
-  return duration > 0s && duration < 1s ? fmt::format("{:g}ms", seconds * 1000) : fmt::format("{:g}s", seconds);
+  return duration > 0s && duration < 1s ? fmt::format("{:g}ms", seconds * 1000)
+                                        : fmt::format("{:g}s", seconds);
 }
 
 std::string format_timestamp(WallTime time) {
@@ -123,7 +124,8 @@ Result<WallTime> parse_timestamp(std::string_view text) {
   const auto fraction = take_digits(rest);
   const auto offset = zone_offset(rest);
   if (has_shape(head, "0000-00-00T00:00:00") && offset && has_fraction != fraction.empty()) {
-    const auto date = std::chrono::year(number_at(head, 0, 4)) / number_at(head, 5, 2) / number_at(head, 8, 2);
+    const auto date =
+        std::chrono::year(number_at(head, 0, 4)) / number_at(head, 5, 2) / number_at(head, 8, 2);
     const int hour = number_at(head, 11, 2);
     const int minute = number_at(head, 14, 2);
     const int second = number_at(head, 17, 2);

@@ -17,7 +17,9 @@ using WallTime = std::chrono::system_clock::time_point;  // for showing; it may 
 inline constexpr Instant never = Instant::max();
 
 // `start + delay`, or `never` where that would overflow.
-constexpr Instant after(Instant start, Duration delay) { return delay > never - start ? never : start + delay; }
+constexpr Instant after(Instant start, Duration delay) {
+  return delay > never - start ? never : start + delay;
+}
 
 // Go's syntax: "15s", "1m30s", "-1.5h", "0".
 Result<Duration> parse_duration(std::string_view text);

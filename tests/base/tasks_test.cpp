@@ -96,7 +96,9 @@ TEST_F(Tasks, PermitsGoInOrderAndSkipThoseWhoGaveUp) {
   EXPECT_EQ(trace.back(), "d");
 }
 
-TEST_F(Tasks, AHugeTimeoutMeansNever) { EXPECT_EQ(Context(loop).with_timeout(Duration::max()).deadline(), never); }
+TEST_F(Tasks, AHugeTimeoutMeansNever) {
+  EXPECT_EQ(Context(loop).with_timeout(Duration::max()).deadline(), never);
+}
 
 TEST_F(Tasks, AWorkerRunsItsJobOnAnotherThread) {
   Worker worker(loop);
