@@ -1,0 +1,18 @@
+#pragma once
+
+#include "client/client.h"
+
+namespace cuttle::client {
+
+// Creates the object that `manifest` describes, or brings it up to date as `kubectl apply` does:
+// what the previous manifest set and this one does not is removed, and what others set is kept.
+// Nothing is written if this very manifest was the last one applied. Gives the stored object.
+Task<Result<Json>> apply(Context ctx, Client client, Json manifest);
+
+// Whether it says which object it is for. The error names the field.
+Result<void> check_manifest(const Json& manifest);
+
+// The merge patch that takes an object from the `previous` manifest to the `next`.
+Json patch_between(const Json& previous, Json next);
+
+}  // namespace cuttle::client

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "client/transport.h"
+#include "client/watch.h"
+#include "kube/meta.h"
+#include "kube/resource.h"
+
+namespace cuttle::client {
+
+// Which objects of a resource to list or watch. What is empty restricts nothing.
+struct Selection {
+  std::string namespace_name;
+  std::string labels;
+  std::string fields;
+};
+
+struct ListOptions {
+  Selection selection;
+  int page_size = 50;  // only one page is in memory at a time
+};
+
+// A resource, as discovery describes it.
+struct ServedResource {
+  kube::Resource resource;
+  bool has_status = false;
+  std::vector<std::string> verbs;
+};
+
+// The verbs of the Kubernetes API, for any resource. Writes give the object as the server stored it.
+// It is a handle: copies share the transport, which must outlive them. Its coroutines take
+// it by value, so they may be started from a temporary.
+class Client {
+ public:
+  explicit Client(Transport& transport) : transport_(&transport) {}
+
+  Task<Result<Json>> get(Context ctx, const kube::Resource& resource, const kube::ObjectKey& key) const;
+
+  // Visits the objects of one snapshot, and gives its version.
+  Task<Result<std::string>> list(this Client self, Context ctx, kube::Resource resource, ListOptions options,
+                                 std::function<void(const Json&)> visit);
+
+  // The changes after `version`, with bookmarks, until the server ends the watch after `lifetime`.
+  Task<Result<Watch>> watch(this Client self, Context ctx, kube::Resource resource, Selection selection,
+                            std::string version, Duration lifetime);
+
+  Task<Result<Json>> create(Context ctx, const kube::Resource& resource, const Json& object) const;
+  Task<Result<Json>> update(Context ctx, const kube::Resource& resource, const Json& object) const;
+
+  // Replaces the status of a custom resource. Code::conflict means that `meta` is out of date.
+  Task<Result<Json>> update_status(Context ctx, const kube::Resource& resource, const kube::ObjectMeta& meta,
+                                   Json status) const;
+
+  // An object is a merge patch, and an array a JSON patch.
+  Task<Result<Json>> patch(Context ctx, const kube::Resource& resource, const kube::ObjectKey& key,
+                           const Json& patch, std::string_view subresource = {}) const;
+
+  // Deletes this very object, never a later one of its name. It is no error if it is gone already.
+  Task<Result<void>> remove(this Client self, Context ctx, kube::Resource resource, kube::ObjectMeta meta);
+
+  // The preferred version of each group, the core group first.
+  Task<Result<std::vector<kube::GroupVersion>>> groups(this Client self, Context ctx);
+  Task<Result<std::vector<ServedResource>>> resources(this Client self, Context ctx, kube::GroupVersion api);
+  Task<Result<ServedResource>> find_kind(this Client self, Context ctx, kube::GroupVersion api,
+                                         std::string kind);
+
+  bool multiplexing() const { return transport_->multiplexing(); }
+
+ private:
+  Task<Result<Json>> call(this Client self, Context ctx, std::string method, Result<std::string> target,
+                          std::string body = {}, std::string content_type = "application/json");
+
+  Transport* transport_;
+};
+
+}  // namespace cuttle::client

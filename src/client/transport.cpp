@@ -1,0 +1,150 @@
+#include "client/transport.h"
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "base/text.h"
+
+namespace cuttle::client {
+namespace {
+
+constexpr Duration request_timeout = 30s;
+constexpr Duration token_lifetime = 1min;
+constexpr std::size_t max_requests_in_flight = 64;
+constexpr std::size_t max_reply_size = std::size_t{256} << 20U;
+constexpr std::size_t max_error_size = 2048;
+
+Code code_for_status(std::int64_t status, std::string_view reason) {
+  switch (status) {
+    case 400:
+    case 422:
+      return Code::invalid;
+    case 401:
+      return Code::unauthenticated;
+    case 403:
+      return Code::forbidden;
+    case 404:
+      return Code::not_found;
+    case 405:
+    case 406:
+    case 415:
+      return Code::unsupported;
+    case 409:
+      return reason == "AlreadyExists" ? Code::already_exists : Code::conflict;
+    case 410:
+      return Code::expired;
+    case 413:
+      return Code::exhausted;
+    case 429:
+    case 502:
+    case 503:
+    case 504:
+      return Code::unavailable;
+    default:
+      return Code::internal;
+  }
+}
+
+Error error_from_reply(int status, std::string_view body) {
+  if (const auto parsed = parse_json(body); parsed && at(*parsed, "kind") == "Status") {
+    return error_from_status(*parsed);
+  }
+  return {code_for_status(status, ""),
+          fmt::format("the API server answered {}: {}", status, quoted(trim(body)))};
+}
+
+// When the server wants the request again, if it does.
+std::optional<Duration> retry_after(const net::Response& response) {
+  const auto seconds = parse_number<std::uint16_t>(response.headers.get("retry-after"));
+  if (!seconds || (response.status != 429 && response.status < 500)) {
+    return std::nullopt;
+  }
+  return std::max<Duration>(*seconds * 1s, 100ms);
+}
+
+}  // namespace
+
+bool is_transient(const Error& error) {
+  return error.code == Code::cancelled || error.code == Code::timed_out || error.code == Code::unavailable ||
+         error.code == Code::conflict || error.code == Code::unauthenticated;
+}
+
+Error error_from_status(const Json& status) {
+  Code code = code_for_status(as_integer(at(status, "code")).value_or(0), as_text(at(status, "reason")));
+  for (const Json& cause : as_array(at(status, "details", "causes"))) {
+    if (at(cause, "reason") == "ResourceVersionTooLarge") {  // the server was restored from a backup
+      code = Code::expired;
+    }
+  }
+  return {code, shorten(as_text(at(status, "message")), max_error_size)};
+}
+
+Result<std::unique_ptr<Transport>> Transport::make(const Config& config) {
+  auto http = TRY(within(config.source, net::make_http_client({.origin = config.server, .tls = config.tls})));
+  auto transport = std::make_unique<Transport>(config, std::move(http));
+  TRY(within(config.source, transport->read_token_file()));
+  return transport;
+}
+
+Transport::Transport(const Config& config, std::unique_ptr<net::HttpClient> http)
+    : http_(std::move(http)),
+      path_prefix_(config.server.path.substr(0, config.server.path.find_last_not_of('/') + 1)),
+      token_(trim(config.token)),
+      token_file_(config.token_file),
+      in_flight_(max_requests_in_flight) {}
+
+Task<Result<Json>> Transport::call(Context ctx, net::Request request) {
+  const auto permit = CO_TRY(co_await in_flight_.acquire(ctx));
+  ctx = ctx.with_timeout(request_timeout);
+  const auto response = CO_TRY(co_await exchange(ctx, std::move(request)));
+  const std::string body = CO_TRY(co_await net::read_all(ctx, *response.stream, max_reply_size));
+  auto reply = parse_json_cut_at_limit(body);
+  co_return reply ? std::move(reply)
+                  : fail(Code::unavailable, "the API server sent {}", reply.error().message);
+}
+
+Task<Result<std::unique_ptr<net::BodyStream>>> Transport::open(Context ctx, net::Request request) {
+  auto response = CO_TRY(co_await exchange(ctx.with_timeout(request_timeout), std::move(request)));
+  co_return std::move(response.stream);
+}
+
+Task<Result<net::Response>> Transport::exchange(Context ctx, net::Request request) {
+  if (ctx.now() >= token_expiry_) {
+    token_expiry_ = ctx.now() + token_lifetime;
+    if (const auto read = read_token_file(); !read) {
+      log::warn("keeping the previous token", {{"error", read.error().message}});
+    }
+  }
+  request.target.insert(0, path_prefix_);
+  request.headers.set("accept", "application/json");
+  request.headers.set("user-agent", "cuttle");
+  if (!token_.empty()) {
+    request.headers.set("authorization", "Bearer " + token_);
+  }
+  while (true) {
+    auto response = CO_TRY(co_await http_->open(ctx, request));
+    if (response.status / 100 == 2) {
+      co_return response;
+    }
+    const std::string body = CO_TRY(co_await net::read_all(ctx, *response.stream, max_reply_size));
+    const auto delay = retry_after(response);
+    if (!delay || ctx.now() + *delay >= ctx.deadline()) {
+      co_return fail(error_from_reply(response.status, body));
+    }
+    CO_TRY(co_await sleep_for(ctx, *delay));
+  }
+}
+
+Result<void> Transport::read_token_file() {
+  if (token_file_.empty()) {
+    return {};
+  }
+  const std::string content = TRY(read_file(token_file_));
+  if (trim(content).empty()) {
+    return fail(Code::invalid, "{}: holds no token", token_file_.string());
+  }
+  token_ = trim(content);
+  return {};
+}
+
+}  // namespace cuttle::client
