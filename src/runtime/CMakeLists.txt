@@ -1,1 +1,1 @@
-cuttle_library(runtime USES client)
+cuttle_library(runtime USES client PRIVATE PkgConfig::prometheus)

@@ -1,0 +1,170 @@
+#include "runtime/manifest_folder.h"
+
+#include <algorithm>
+#include <deque>
+
+#include "base/backoff.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "client/apply.h"
+#include "kube/yaml.h"
+
+namespace cuttle::runtime {
+namespace {
+
+constexpr Duration scan_interval = 250ms;
+constexpr std::string_view from_folder_label = "edge.cattle.io/from-manifests";
+
+bool is_manifest(const Path& file) {
+  const std::string ending = to_lower(file.extension().string());
+  return ending == ".yaml" || ending == ".yml" || ending == ".json";
+}
+
+// Tells objects apart however a manifest spells them.
+std::string identity_of(const kube::GroupVersion& api, std::string_view kind, const kube::ObjectKey& key) {
+  return fmt::format("{}{}{} {}/{}", kind, api.group.empty() ? "" : ".", api.group,
+                     key.namespace_name.empty() ? "default" : key.namespace_name, key.name);
+}
+
+std::string identity_of(const Json& object) {
+  return identity_of(kube::GroupVersion::parse(as_text(at(object, "apiVersion"))),
+                     as_text(at(object, "kind")), kube::ObjectMeta::of(object).key);
+}
+
+Json labelled(Json object) {
+  if (const Json& labels = at(object, "metadata", "labels"); labels.is_null() || labels.is_object()) {
+    object["metadata"]["labels"][from_folder_label] = "true";
+  }
+  return object;
+}
+
+bool others_depend_on(const Json& object) {
+  return at(object, "kind") == "Namespace" || at(object, "kind") == "CustomResourceDefinition";
+}
+
+}  // namespace
+
+Result<void> ManifestFolder::check() const {
+  TRY(scan());
+  return {};
+}
+
+Task<void> ManifestFolder::run(Context ctx) {
+  Backoff backoff(1s, 1min);
+  Result<Stamps> previous = scan();
+  std::set<std::string> reported;
+  Instant due = ctx.now();
+  do {
+    // Waiting for two equal scans keeps clear of a file that is only half saved.
+    if (Result<Stamps> stamps = scan(); stamps != previous) {
+      previous = std::move(stamps);
+      backoff.reset();
+      due = ctx.now();
+    } else if (ctx.now() >= due) {
+      std::set<std::string> problems = co_await synchronise(ctx);
+      for (const std::string& problem : problems) {
+        if (!reported.contains(problem) && !ctx.stop_requested()) {
+          log::error("cannot apply a manifest", {{"error", problem}});
+        }
+      }
+      due = problems.empty() ? never : ctx.now() + backoff.next();
+      reported = std::move(problems);
+    }
+  } while (co_await sleep_for(ctx, scan_interval));
+}
+
+Task<std::set<std::string>> ManifestFolder::synchronise(Context ctx) {
+  const auto files = scan();
+  if (!files) {
+    co_return {files.error().message};
+  }
+  std::set<std::string> problems;
+  std::deque<Manifest> manifests;
+  for (const auto& [file, stamp] : *files) {
+    if (auto found = read(file)) {
+      for (Manifest& manifest : *found) {
+        const auto place = others_depend_on(manifest.object) ? manifests.begin() : manifests.end();
+        manifests.insert(place, std::move(manifest));
+      }
+    } else {
+      problems.insert(found.error().message);
+    }
+  }
+
+  std::set<std::string> wanted;
+  for (Manifest& manifest : manifests) {
+    if (const std::string identity = identity_of(manifest.object); !wanted.insert(identity).second) {
+      problems.insert(fmt::format("{}: {} is defined twice", manifest.place, identity));
+    } else if (const auto applied =
+                   co_await client::apply(ctx, client_, labelled(std::move(manifest.object)));
+               !applied) {
+      problems.insert(applied.error().within(manifest.place).message);
+    }
+  }
+  if (problems.empty()) {  // or a slip in one manifest could delete the object that it is meant for
+    if (const auto pruned = co_await prune(ctx, std::move(wanted)); !pruned) {
+      problems.insert(pruned.error().within(folder_.string()).message);
+    }
+  }
+  co_return problems;
+}
+
+Result<ManifestFolder::Stamps> ManifestFolder::scan() const {
+  Stamps stamps;
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(folder_, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (entry->path().filename().string().starts_with('.')) {  // an editor's draft, or .git
+      entry.disable_recursion_pending();
+    } else if (std::error_code gone; is_manifest(entry->path()) && entry->is_regular_file(gone)) {
+      stamps[entry->path()] = {entry->last_write_time(gone), entry->file_size(gone)};
+    }
+  }
+  if (error) {
+    return fail(Code::unavailable, "{}: {}", folder_.string(), error.message());
+  }
+  return stamps;
+}
+
+Result<std::vector<ManifestFolder::Manifest>> ManifestFolder::read(const Path& file) {
+  std::vector<Manifest> manifests;
+  for (kube::YamlDocument& document : TRY(within(file.string(), kube::parse_yaml(TRY(read_file(file)))))) {
+    const std::string place = fmt::format("{}: line {}", file.string(), document.line);
+    const bool is_list =
+        as_text(at(document.value, "kind")).ends_with("List") && document.value.contains("items");
+    for (const Json& object :
+         is_list ? as_array(document.value["items"]) : Json::array_t{std::move(document.value)}) {
+      TRY(within(place, client::check_manifest(object)));
+      manifests.push_back({place, object});
+    }
+  }
+  return manifests;
+}
+
+Task<Result<void>> ManifestFolder::prune(Context ctx, std::set<std::string> wanted) {
+  const auto groups = CO_TRY(co_await client_.groups(ctx));
+  for (const kube::GroupVersion& api : groups) {
+    const auto resources = CO_TRY(co_await client_.resources(ctx, api));
+    for (const auto& [resource, has_status, verbs] : resources) {
+      if (!resource.namespaced || std::ranges::count(verbs, "list") == 0) {
+        continue;
+      }
+      std::vector<kube::ObjectMeta> unwanted;
+      CO_TRY(co_await client_.list(ctx, resource, {.selection = {.labels = std::string(from_folder_label)}},
+                                   [&](const Json& object) {
+                                     if (auto meta = kube::ObjectMeta::of(object);
+                                         !wanted.contains(identity_of(api, resource.kind, meta.key))) {
+                                       unwanted.push_back(std::move(meta));
+                                     }
+                                   }));
+      for (const kube::ObjectMeta& meta : unwanted) {
+        log::info("deleting an object whose manifest is gone",
+                  {{"kind", resource.kind}, {"object", meta.key.text()}});
+        CO_TRY(co_await client_.remove(ctx, resource, meta));
+      }
+    }
+  }
+  co_return {};
+}
+
+}  // namespace cuttle::runtime

@@ -1,0 +1,57 @@
+#include "runtime/work_queue.h"
+
+namespace cuttle::runtime {
+
+void WorkQueue::add(const kube::ObjectKey& key, Instant due) {
+  if (due != never) {
+    bring_forward(entries_.try_emplace(key).first, due);
+  }
+}
+
+std::optional<kube::ObjectKey> WorkQueue::take(Instant now) {
+  if (next_due() > now) {
+    return std::nullopt;
+  }
+  const kube::ObjectKey& key = *schedule_.extract(schedule_.begin()).mapped();
+  Entry& entry = entries_.at(key);
+  entry = {.out = true, .backoff = entry.backoff};
+  return key;
+}
+
+void WorkQueue::done(const kube::ObjectKey& key) {
+  const auto item = entries_.find(key);
+  item->second.backoff.reset();
+  hand_back(item, never);
+}
+
+void WorkQueue::failed(const kube::ObjectKey& key, Instant now) {
+  const auto item = entries_.find(key);
+  hand_back(item, now + item->second.backoff.next());
+}
+
+void WorkQueue::bring_forward(Entries::iterator item, Instant due) {
+  auto& [key, entry] = *item;
+  if (due >= entry.due) {
+    return;
+  }
+  entry.due = due;
+  if (entry.slot) {
+    schedule_.erase(*entry.slot);
+  }
+  if (!entry.out) {
+    entry.slot = schedule_.emplace(due, &key);
+  }
+}
+
+void WorkQueue::hand_back(Entries::iterator item, Instant due) {
+  Entry& entry = item->second;
+  ensure(std::exchange(entry.out, false), "only a key that is out is handed back");
+  due = std::min(due, std::exchange(entry.due, never));
+  if (due == never) {
+    entries_.erase(item);
+  } else {
+    bring_forward(item, due);
+  }
+}
+
+}  // namespace cuttle::runtime
