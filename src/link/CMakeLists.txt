@@ -1,1 +1,2 @@
 cuttle_library(link USES kube)
+cuttle_embed(cuttle_link cuttle::link crd_files devicelink_crd.yaml)

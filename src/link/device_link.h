@@ -1,0 +1,38 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/embedded_file.h"
+#include "kube/meta.h"
+#include "link/status.h"
+
+namespace cuttle::link {
+
+inline constexpr std::string_view limb_finalizer = "edge.cattle.io/octopus-limb";
+
+kube::Resource device_links();
+
+// The YAML of its CustomResourceDefinition.
+std::span<const EmbeddedFile> crd_files();
+
+// A link without its template and references, which only a limb needs.
+struct DeviceLink {
+  kube::ObjectMeta meta;
+  std::vector<std::string> finalizers;
+  std::string node;
+  std::string adaptor;
+  Model model;
+  Status status;
+
+  static DeviceLink of(const Json& object);
+
+  bool has_finalizer() const;
+
+  // A merge patch that adds or removes the limb's finalizer, if the link is still as it is here.
+  Json finalizer_patch(bool wanted) const;
+};
+
+}  // namespace cuttle::link
