@@ -1,0 +1,73 @@
+#include "brain/brain.h"
+
+#include "kube/builtin.h"
+#include "link/flow.h"
+
+namespace cuttle::brain {
+
+using link::DeviceLink;
+using runtime::Next;
+
+Brain::Brain(runtime::Manager& manager)
+    : client_(manager.client()),
+      events_(manager.events()),
+      links_(manager.add_informer<DeviceLink>({.resource = link::device_links()}, DeviceLink::of)),
+      nodes_(manager.add_informer<Node>({.resource = kube::builtin::nodes()}, Node::of)),
+      // One definition can take a megabyte to parse, hence the small pages.
+      definitions_(manager.add_informer<Definition>(
+          {.resource = kube::builtin::crds(), .list = {.page_size = 2}}, Definition::of)),
+      definitions_by_kind_(
+          definitions_.add_index([](const Definition& one) { return std::vector{one.group_kind}; })),
+      controller_(manager.add_controller({.name = "devicelink", .concurrency = 8},
+                                         std::bind_front(&Brain::reconcile, this))) {
+  const auto& by_node = links_.add_index([](const DeviceLink& link) { return std::vector{link.node}; });
+  const auto& by_model =
+      links_.add_index([](const DeviceLink& link) { return std::vector{link.model.group_kind()}; });
+
+  links_.subscribe([this](const kube::ObjectKey& key, auto...) { controller_.enqueue(key); });
+  nodes_.subscribe([this, &by_node](const kube::ObjectKey& key, const Node* before, const Node* now) {
+    if (check_node(key.name, before) != check_node(key.name, now)) {  // not for a mere heartbeat
+      controller_.enqueue(by_node.find(key.name));
+    }
+  });
+  definitions_.subscribe(
+      [this, &by_model](const kube::ObjectKey&, const Definition* before, const Definition* now) {
+        for (const Definition* definition : {before, now}) {
+          if (definition != nullptr) {
+            controller_.enqueue(by_model.find(definition->group_kind));
+          }
+        }
+      });
+}
+
+Task<Result<Next>> Brain::reconcile(Context ctx, kube::ObjectKey key) {
+  const auto link = links_.find(key);
+  if (!link) {
+    co_return Next::on_change();
+  }
+  const auto node = check_node(link->node, nodes_.find({.name = link->node}).get());
+  if (link->meta.deleting) {
+    if (link->has_finalizer() && !(node && link::is_claimed_by_limb(*link))) {
+      links_.absorb(
+          CO_TRY(co_await client_.patch(ctx, links_.resource(), key, link->finalizer_patch(false))));
+    }
+    co_return Next::on_change();
+  }
+  const link::Status status = link::after_brain(*link, node, model_of(*link), ctx.wall_time());
+  if (status != link->status) {
+    links_.absorb(
+        CO_TRY(co_await client_.update_status(ctx, links_.resource(), link->meta, status.to_json())));
+    events_.record(link::transition_events(*link, status));
+  }
+  co_return Next::on_change();
+}
+
+Result<void> Brain::model_of(const DeviceLink& link) const {
+  std::vector<const Definition*> definitions;
+  for (const kube::ObjectKey& key : definitions_by_kind_.find(link.model.group_kind())) {
+    definitions.push_back(definitions_.find(key).get());
+  }
+  return check_model(link.model, definitions);
+}
+
+}  // namespace cuttle::brain

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "brain/definition.h"
+#include "brain/node.h"
+#include "link/device_link.h"
+#include "runtime/manager.h"
+
+namespace cuttle::brain {
+
+// Checks the node and the model of every link, and hands the link to its limb.
+class Brain {
+ public:
+  // Adds itself to the manager, whose run it must outlive.
+  explicit Brain(runtime::Manager& manager);
+  Brain(const Brain&) = delete;
+  Brain& operator=(const Brain&) = delete;
+
+ private:
+  using Links = runtime::Informer<link::DeviceLink>;
+
+  Task<Result<runtime::Next>> reconcile(Context ctx, kube::ObjectKey key);
+  Result<void> model_of(const link::DeviceLink& link) const;
+
+  client::Client client_;
+  runtime::EventRecorder& events_;
+  Links& links_;
+  runtime::Informer<Node>& nodes_;
+  runtime::Informer<Definition>& definitions_;
+  const runtime::Cache<Definition>::Index& definitions_by_kind_;
+  runtime::Controller& controller_;
+};
+
+}  // namespace cuttle::brain

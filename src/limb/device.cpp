@@ -1,0 +1,107 @@
+#include "limb/device.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "kube/names.h"
+
+namespace cuttle::limb {
+namespace {
+
+constexpr std::string_view node_name_key = "edge.cattle.io/node-name";  // a label and an annotation
+constexpr std::string_view adaptor_name_key = "edge.cattle.io/adaptor-name";
+
+// A node's name may be longer than the 63 characters of a label value.
+std::string node_label(std::string_view node) {
+  return kube::check_label_value(node)
+             ? std::string(node)
+             : fmt::format("{}_{}", node.substr(0, 42), sha256_hex(node).substr(0, 20));
+}
+
+StringMap wanted_labels(const Link& link) {
+  StringMap labels = link.device_template->labels;
+  labels[std::string(node_name_key)] = node_label(link.node);
+  return labels;
+}
+
+StringMap wanted_annotations(const Link& link) {
+  return {{std::string(node_name_key), link.node}, {std::string(adaptor_name_key), link.adaptor}};
+}
+
+StringMap overlaid(StringMap over, const StringMap& under) {
+  over.insert(under.begin(), under.end());
+  return over;
+}
+
+Json device_with_spec(const Link& link, const std::string& spec) {
+  const kube::Resource links = link::device_links();
+  const Json owner = kube::as_controller({links.api.text(), links.kind, link.meta.key.name, link.meta.uid});
+  return {{"apiVersion", link.model.api_version},
+          {"kind", link.model.kind},
+          {"metadata",
+           {{"namespace", link.meta.key.namespace_name},
+            {"name", link.meta.key.name},
+            {"labels", wanted_labels(link)},
+            {"annotations", wanted_annotations(link)},
+            {"ownerReferences", Json::array({owner})}}},
+          {"spec", Json::parse(spec)}};
+}
+
+Json set_operation(std::string_view path, Json value) {
+  return {{"op", "add"}, {"path", path}, {"value", std::move(value)}};
+}
+
+}  // namespace
+
+Device Device::of(const Json& object) {
+  const auto owner = kube::controller_of(object);
+  const kube::Resource links = link::device_links();
+  const bool of_link = owner && owner->kind == links.kind &&
+                       owner->name == text_at(object, "metadata", "name") &&
+                       kube::GroupVersion::parse(owner->api_version).group == links.api.group;
+  return {.meta = kube::ObjectMeta::of(object),
+          .link_uid = of_link ? owner->uid : "",
+          .labels = as_string_map(at(object, "metadata", "labels")),
+          .annotations = as_string_map(at(object, "metadata", "annotations")),
+          .spec = to_text(at(object, "spec")),
+          .status = at(object, "status").is_null() ? "" : to_text(at(object, "status"))};
+}
+
+Applied Applied::of(LinkPtr link, const Device& stored) {
+  return {std::move(link), std::hash<std::string>()(stored.spec)};
+}
+
+std::string node_selector(std::string_view node) {
+  return fmt::format("{}={}", node_name_key, node_label(node));
+}
+
+bool is_up_to_date(const Device& device, const Link& link, const Applied& applied) {
+  const bool spec_fits = applied.link ? applied.link->device_template == link.device_template &&
+                                            applied.spec_hash == std::hash<std::string>()(device.spec)
+                                      : device.spec == link.device_template->spec;
+  return spec_fits && device.link_uid == link.meta.uid &&
+         std::ranges::includes(device.labels, wanted_labels(link)) &&
+         std::ranges::includes(device.annotations, wanted_annotations(link));
+}
+
+Json new_device(const Link& link) { return device_with_spec(link, link.device_template->spec); }
+
+Json device_patch(const Device& device, const Link& link, const Applied& applied) {
+  StringMap others_labels = device.labels;
+  if (applied.link) {
+    std::erase_if(others_labels, [&](const auto& label) {
+      return applied.link->device_template->labels.contains(label.first);
+    });
+  }
+  return Json::array(
+      {set_operation("/metadata/resourceVersion", device.meta.resource_version),
+       set_operation("/metadata/labels", overlaid(wanted_labels(link), others_labels)),
+       set_operation("/metadata/annotations", overlaid(wanted_annotations(link), device.annotations)),
+       set_operation("/spec", Json::parse(link.device_template->spec))});
+}
+
+std::string device_for_adaptor(const Device& device, const Link& link) {
+  return to_text(device_with_spec(link, device.spec));
+}
+
+}  // namespace cuttle::limb

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "kube/meta.h"
+#include "limb/link.h"
+
+// A device object, and the forms in which a limb writes it. No I/O.
+namespace cuttle::limb {
+
+struct Device {
+  kube::ObjectMeta meta;
+  std::string link_uid;  // empty unless a DeviceLink of its own name is its controller
+  StringMap labels;
+  StringMap annotations;
+  std::string spec;    // JSON text
+  std::string status;  // JSON text, or empty
+
+  static Device of(const Json& object);
+};
+
+using DevicePtr = std::shared_ptr<const Device>;
+
+// The server adds defaults and drops unknown fields, so a device's spec cannot be compared with a
+// template. This remembers which spec came of which template.
+struct Applied {
+  LinkPtr link;  // null until the limb has written the device
+  std::size_t spec_hash = 0;
+
+  static Applied of(LinkPtr link, const Device& stored);
+};
+
+// Selects the device objects of one node.
+std::string node_selector(std::string_view node);
+
+// The rest need a link whose template is sound.
+
+bool is_up_to_date(const Device& device, const Link& link, const Applied& applied);
+
+Json new_device(const Link& link);
+
+// A JSON patch that brings the device up to date, if it is still as it is here. Labels and
+// annotations that others have added stay.
+Json device_patch(const Device& device, const Link& link, const Applied& applied);
+
+// What an adaptor is given: no status, and nothing that changes when the object is merely made again.
+std::string device_for_adaptor(const Device& device, const Link& link);
+
+}  // namespace cuttle::limb

@@ -1,0 +1,91 @@
+#include "limb/device_writer.h"
+
+namespace cuttle::limb {
+namespace {
+
+// Null if there is no such object.
+template <typename T>
+Task<Result<std::shared_ptr<const T>>> fetch(Context ctx, client::Client client, kube::Resource resource,
+                                             kube::ObjectKey key) {
+  auto object = co_await client.get(ctx, resource, key);
+  if (!object && object.error().code == Code::not_found) {
+    co_return nullptr;
+  }
+  co_return std::make_shared<const T>(T::of(CO_TRY(std::move(object))));
+}
+
+Task<Result<DevicePtr>> create_device(Context ctx, client::Client client, DeviceCachePtr cache,
+                                      LinkPtr link) {
+  co_return cache->absorb(CO_TRY(co_await client.create(ctx, cache->resource(), new_device(*link))));
+}
+
+}  // namespace
+
+Task<Result<DevicePtr>> write_device(Context ctx, client::Client client, DeviceCachePtr cache, LinkPtr link,
+                                     Applied applied) {
+  const kube::ObjectKey& key = link->meta.key;
+  DevicePtr device = cache->find(key);
+  if (!device) {
+    auto created = co_await create_device(ctx, client, cache, link);
+    if (created || created.error().code != Code::already_exists) {
+      co_return created;
+    }
+    device =
+        CO_TRY(co_await fetch<Device>(ctx, client, cache->resource(), key));  // it lacks this node's label
+  }
+  if (device && device->link_uid == link->meta.uid) {
+    co_return cache->absorb(
+        CO_TRY(co_await client.patch(ctx, cache->resource(), key, device_patch(*device, *link, applied))));
+  }
+  if (device && device->link_uid.empty()) {
+    co_return fail(Code::already_exists, "{} {} already exists, and does not belong to this link",
+                   link->model.kind, key.text());
+  }
+  if (device) {
+    // Its owner is a deleted link, unless the link in hand is the outdated one.
+    const auto live = CO_TRY(co_await fetch<link::DeviceLink>(ctx, client, link::device_links(), key));
+    if (!live || live->meta.uid != link->meta.uid) {
+      co_return fail(Code::conflict, "the link has been deleted");
+    }
+    CO_TRY(co_await client.remove(ctx, cache->resource(), device->meta));
+  }
+  co_return co_await create_device(ctx, client, cache, link);
+}
+
+Task<Result<void>> delete_device(Context ctx, client::Client client, DeviceCachePtr cache, LinkPtr link) {
+  kube::Resource resource;
+  if (cache) {
+    resource = cache->resource();
+  } else {
+    resource = CO_TRY(co_await client.find_kind(ctx, link->model.api(), link->model.kind)).resource;
+  }
+  DevicePtr device = cache ? cache->find(link->meta.key) : nullptr;
+  if (!device) {
+    device = CO_TRY(co_await fetch<Device>(ctx, client, resource, link->meta.key));
+  }
+  if (device && device->link_uid == link->meta.uid) {
+    CO_TRY(co_await client.remove(ctx, resource, device->meta));
+  }
+  co_return {};
+}
+
+Task<Result<void>> delete_outdated_devices(Context ctx, client::Client client,
+                                           std::vector<DeviceCachePtr> caches, kube::ObjectKey key,
+                                           std::shared_ptr<const link::DeviceLink> link) {
+  for (const DeviceCachePtr& cache : caches) {
+    const DevicePtr device = cache->find(key);
+    if (!device || device->link_uid.empty() || device->meta.deleting) {
+      continue;
+    }
+    if (!link) {  // it may have moved to another node, whose limb will take the object over
+      link = CO_TRY(co_await fetch<link::DeviceLink>(ctx, client, link::device_links(), key));
+    }
+    const link::Model model{cache->resource().api.text(), cache->resource().kind};
+    if (!link || link->meta.uid != device->link_uid || link->model.group_kind() != model.group_kind()) {
+      CO_TRY(co_await client.remove(ctx, cache->resource(), device->meta));
+    }
+  }
+  co_return {};
+}
+
+}  // namespace cuttle::limb

@@ -1,0 +1,207 @@
+#include "limb/limb.h"
+
+#include "base/log.h"
+#include "limb/device_writer.h"
+
+namespace cuttle::limb {
+namespace {
+
+using runtime::Next;
+
+runtime::Source links_of_node(const std::string& node) {
+  return {.resource = link::device_links(),
+          .list = {.selection = {.fields = "spec.adaptor.node=" + node}},
+          .field_filter = [node](const Json& link) {
+            return as_text(at(link, "spec", "adaptor", "node")) == node;
+          }};
+}
+
+std::string need_of(const std::string& adaptor) { return "adaptor " + adaptor; }
+std::string need_of(const link::Model& model) { return "model " + model.group_kind(); }
+std::string need_of(const link::Referent& referent) { return referent.text(); }
+
+// What a link depends on, so that it can be found when one of these changes.
+std::vector<std::string> needs_of(const Link& link) {
+  std::vector<std::string> needs{need_of(link.adaptor), need_of(link.model)};
+  if (link.references) {
+    for (const link::Reference& reference : *link.references) {
+      if (reference.referent) {
+        needs.push_back(need_of(*reference.referent));
+      }
+    }
+  }
+  return needs;
+}
+
+bool is_same_connection(const Link& one, const Link& other) {
+  return one.meta.uid == other.meta.uid && one.model == other.model && one.adaptor == other.adaptor;
+}
+
+bool differ_beyond_status(const Device& one, const Device& other) {
+  return one.meta.uid != other.meta.uid || one.link_uid != other.link_uid || one.spec != other.spec ||
+         one.labels != other.labels || one.annotations != other.annotations;
+}
+
+}  // namespace
+
+// A callback that has every link with a given need examined again.
+auto Limb::wake_dependents() {
+  return [this](const auto& need) { controller_.enqueue(links_by_need_.find(need_of(need))); };
+}
+
+Limb::Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<adaptor::Registry> adaptors)
+    : client_(manager.client()),
+      events_(manager.events()),
+      adaptors_(std::move(adaptors)),
+      background_(Context(manager.loop())),
+      links_(manager.add_informer<Link>(links_of_node(node), Link::of)),
+      links_by_need_(links_.add_index(needs_of)),
+      controller_(manager.add_controller({.name = "devicelink", .concurrency = 16},
+                                         std::bind_front(&Limb::reconcile, this))),
+      devices_(background_, client_, node,
+               {.on_model = wake_dependents(), .on_device = std::bind_front(&Limb::on_device_change, this)}),
+      referents_(background_, client_, wake_dependents()),
+      status_writer_(manager, attachments_, devices_,
+                     [this](const kube::ObjectKey& key) { controller_.enqueue(key); }),
+      steps_(
+          {client_, *adaptors_, devices_, referents_, background_, std::bind_front(&Limb::on_reply, this)}) {
+  links_.subscribe([this](const kube::ObjectKey& key, auto...) { controller_.enqueue(key); });
+  adaptors_->on_change(wake_dependents());
+  manager.add(runtime::Manager::Stage::servers, std::bind_front(&adaptor::Registry::run, adaptors_.get()));
+  manager.add(runtime::Manager::Stage::caches, std::bind_front(&Limb::own_background_tasks, this));
+}
+
+Task<Result<Next>> Limb::reconcile(Context ctx, kube::ObjectKey key) {
+  const LinkPtr link = links_.find(key);
+  Next next = Next::on_change();
+  if (link && link->meta.deleting) {
+    CO_TRY(co_await release(ctx, link));
+  } else if (link && link::is_handed_to_limb(*link)) {
+    next = CO_TRY(co_await serve(ctx, link));
+  } else {
+    detach(key);
+  }
+  CO_TRY(co_await delete_outdated_devices(ctx, client_, devices_.all(), key, link));
+  co_return next;
+}
+
+Task<Result<Next>> Limb::serve(Context ctx, LinkPtr link) {
+  if (!link->has_finalizer()) {
+    link = links_.absorb(
+        CO_TRY(co_await client_.patch(ctx, links_.resource(), link->meta.key, link->finalizer_patch(true))));
+  }
+  Attachment& attachment = attach(link);
+  TaskGroup announcer(ctx);
+  if (link->status.find(link::Step::device_created) == nullptr) {
+    announcer.spawn(announce_slow_creation(announcer.context(), attachment));
+  }
+  auto finding = co_await steps_.advance(ctx, attachment);
+  co_await announcer.stop();
+  co_return co_await publish(ctx, attachment, CO_TRY(std::move(finding)));
+}
+
+Task<Result<void>> Limb::release(Context ctx, LinkPtr link) {
+  Attachment& attachment = attach(link);
+  attachment.disconnect();
+  if (attachment.released || !link->has_finalizer()) {
+    co_return {};
+  }
+  // A model that is gone, or that this limb may not touch, must not hold the link for ever.
+  const auto deleted = co_await delete_device(ctx, client_, devices_.find(link->model), link);
+  if (!deleted && client::is_transient(deleted.error())) {
+    co_return deleted;
+  }
+  if (!deleted && deleted.error().code != Code::not_found) {
+    log::warn("leaving a device to the garbage collector",
+              {{"link", link->meta.key.text()}, {"error", deleted.error().message}});
+  }
+  CO_TRY(co_await client_.patch(ctx, links_.resource(), link->meta.key, link->finalizer_patch(false)));
+  attachment.released = true;
+  co_return {};
+}
+
+Task<Result<Next>> Limb::publish(Context ctx, Attachment& attachment, Finding finding) {
+  const LinkPtr link = attachment.link;
+  const link::Status status =
+      finding.progress ? link::after_limb(*link, *finding.progress, ctx.wall_time()) : link->status;
+  if (status == link->status) {
+    co_return Next::at(finding.recheck);
+  }
+  if (const Instant allowed = attachment.link_writes.available_at(); allowed > ctx.now()) {
+    co_return Next::at(std::min(allowed, finding.recheck));
+  }
+  attachment.link_writes.take(ctx.now());
+  links_.absorb(CO_TRY(co_await client_.update_status(ctx, links_.resource(), link->meta, status.to_json())));
+  events_.record(link::transition_events(*link, status));
+  const link::Condition& last = status.conditions.back();
+  log::write(last.state == link::State::fails ? log::Level::warn : log::Level::debug, "link changed",
+             {{"link", link->meta.key.text()},
+              {"step", last.type()},
+              {"reason", last.reason()},
+              {"message", last.message}});
+  co_return Next::at(finding.recheck);
+}
+
+Task<void> Limb::announce_slow_creation(Context ctx, Attachment& attachment) {
+  if (co_await sleep_for(ctx, slow_step)) {
+    std::ignore = co_await publish(ctx, attachment, {link::Progress{.step = link::Step::device_created}});
+  }
+}
+
+// Runs between the manager's other stages: it stops after the reconcilers, and before the adaptors go.
+Task<void> Limb::own_background_tasks(Context ctx) {
+  if (co_await links_.wait_until_synced(ctx) && co_await sleep_for(ctx, registration_grace)) {
+    std::ignore = co_await devices_.follow_models_in_use(ctx);
+  }
+  co_await until_stopped(ctx);
+  attachments_.clear();
+  co_await background_.stop();
+}
+
+Attachment& Limb::attach(LinkPtr link) {
+  const kube::ObjectKey& key = link->meta.key;
+  if (const auto found = attachments_.find(key);
+      found != attachments_.end() && !is_same_connection(*found->second->link, *link)) {
+    detach(key);
+  }
+  auto& attachment = attachments_[key];
+  if (!attachment) {
+    attachment = std::make_shared<Attachment>();
+  }
+  attachment->link = std::move(link);
+  return *attachment;
+}
+
+void Limb::detach(const kube::ObjectKey& key) {
+  if (const auto gone = attachments_.extract(key)) {
+    gone.mapped()->disconnect();  // now, though the status writer may hold the attachment a little longer
+  }
+}
+
+void Limb::on_device_change(const kube::ObjectKey& key, const Device* before, const Device* now) {
+  if (before == nullptr || now == nullptr || differ_beyond_status(*before, *now)) {
+    controller_.enqueue(key);
+  }
+  status_writer_.notice(key);
+}
+
+void Limb::on_reply(const kube::ObjectKey& key, Attachment& attachment, const Result<Json>& status) {
+  const auto standing = [&] {
+    return std::tuple(attachment.health, attachment.outbox.delivered(), attachment.outbox.refusal());
+  };
+  const auto before = standing();
+  if (status) {
+    attachment.health.emplace();
+    attachment.outbox.offer(*status);
+    status_writer_.notice(key);
+  } else {
+    attachment.health = fail(status.error());
+    attachment.outbox.interrupt();
+  }
+  if (standing() != before) {
+    controller_.enqueue(key);
+  }
+  controller_.enqueue(key, attachment.connection->reopen_at());
+}
+
+}  // namespace cuttle::limb

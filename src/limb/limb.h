@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "adaptor/registry.h"
+#include "limb/attachment.h"
+#include "limb/device_caches.h"
+#include "limb/referents.h"
+#include "limb/status_writer.h"
+#include "limb/steps.h"
+#include "runtime/manager.h"
+
+namespace cuttle::limb {
+
+// Connects the links of one node to their devices, through that node's adaptors.
+class Limb {
+ public:
+  // Adds itself to the manager, whose run it must outlive.
+  Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<adaptor::Registry> adaptors);
+  Limb(const Limb&) = delete;
+  Limb& operator=(const Limb&) = delete;
+
+ private:
+  using Links = runtime::Informer<Link>;
+
+  Task<Result<runtime::Next>> reconcile(Context ctx, kube::ObjectKey key);
+  Task<Result<runtime::Next>> serve(Context ctx, LinkPtr link);
+  Task<Result<void>> release(Context ctx, LinkPtr link);
+  Task<Result<runtime::Next>> publish(Context ctx, Attachment& attachment, Finding finding);
+  Task<void> announce_slow_creation(Context ctx, Attachment& attachment);
+  Task<void> own_background_tasks(Context ctx);
+
+  auto wake_dependents();
+  Attachment& attach(LinkPtr link);
+  void detach(const kube::ObjectKey& key);
+  void on_device_change(const kube::ObjectKey& key, const Device* before, const Device* now);
+  void on_reply(const kube::ObjectKey& key, Attachment& attachment, const Result<Json>& status);
+
+  client::Client client_;
+  runtime::EventRecorder& events_;
+  std::unique_ptr<adaptor::Registry> adaptors_;
+  TaskGroup background_;
+  Links& links_;
+  const Links::Index& links_by_need_;
+  runtime::Controller& controller_;
+  DeviceCaches devices_;
+  Referents referents_;
+  Attachments attachments_;
+  StatusWriter status_writer_;
+  Steps steps_;
+};
+
+}  // namespace cuttle::limb

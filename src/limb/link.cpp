@@ -1,0 +1,32 @@
+#include "limb/link.h"
+
+#include <algorithm>
+
+namespace cuttle::limb {
+namespace {
+
+// Well under the depth at which the client cuts an object off, so that a cut spec is never used.
+constexpr int max_template_depth = max_json_depth / 2;
+
+bool nests_within(const Json& value, int levels) {
+  return !value.is_structured() || (levels > 0 && std::ranges::all_of(value, [&](const Json& part) {
+                                      return nests_within(part, levels - 1);
+                                    }));
+}
+
+Result<Template> decode_template(const Json& source) {
+  const Json& spec = at(source, "spec");
+  if (!nests_within(spec, max_template_depth)) {
+    return fail(Code::invalid, "spec.template.spec nests deeper than {} levels", max_template_depth);
+  }
+  return Template{as_string_map(at(source, "metadata", "labels")), spec.is_null() ? "{}" : to_text(spec)};
+}
+
+}  // namespace
+
+Link Link::of(const Json& object) {
+  return {DeviceLink::of(object), decode_template(at(object, "spec", "template")),
+          link::references_of(object)};
+}
+
+}  // namespace cuttle::limb

@@ -1,0 +1,138 @@
+#include "limb/steps.h"
+
+#include "base/text.h"
+#include "limb/device_writer.h"
+
+namespace cuttle::limb {
+namespace {
+
+using link::State;
+using link::Step;
+
+// Only an edit is likely to mend a template that the server has found invalid.
+constexpr Duration invalid_template_retry = 5min;
+
+Finding concluded(Attachment& attachment, link::Progress progress, Instant recheck = never) {
+  attachment.wait.reset();
+  return {std::move(progress), recheck};
+}
+
+// No later step runs while this one fails.
+Finding stopped_at(Step step, std::string cause, Attachment& attachment, Instant recheck = never) {
+  attachment.disconnect();
+  return concluded(attachment, {step, State::fails, std::move(cause)}, recheck);
+}
+
+Finding waiting_at(Step step, Attachment& attachment, Instant now) {
+  if (!attachment.wait || attachment.wait->step != step) {
+    attachment.wait = {step, now};
+  }
+  const Instant slow_from = attachment.wait->since + slow_step;
+  return now < slow_from ? Finding{.recheck = slow_from} : Finding{link::Progress{.step = step}};
+}
+
+std::string why_no_adaptor(const Link& link) {
+  return link.adaptor.empty() ? "spec.adaptor.name is not set"
+                              : fmt::format("the adaptor {} is not running on node {}", quoted(link.adaptor),
+                                            quoted(link.node));
+}
+
+}  // namespace
+
+Task<Result<Finding>> Steps::advance(Context ctx, Attachment& attachment) {
+  auto adaptor = with_.adaptors.find(attachment.link->adaptor);
+  if (attachment.connection && !(adaptor && attachment.connection->leads_to(*adaptor))) {
+    attachment.disconnect();
+  }
+  if (!adaptor && ctx.now() < started_ + registration_grace) {
+    co_return Finding{.recheck = started_ + registration_grace};
+  }
+  if (!adaptor) {
+    co_return stopped_at(Step::adaptor_existed, why_no_adaptor(*attachment.link), attachment);
+  }
+
+  const auto device = co_await ensure_device(ctx, attachment);
+  if (!device) {
+    // Trouble in reaching the API server is no reason to let go of a device that works.
+    if (device.error().code == Code::conflict ||
+        (client::is_transient(device.error()) && attachment.connection)) {
+      co_return fail(device.error());
+    }
+    co_return stopped_at(Step::device_created, device.error().message, attachment,
+                         attachment.refusal ? attachment.refusal->retry_at : never);
+  }
+  if (!*device) {
+    co_return waiting_at(Step::device_created, attachment, ctx.now());
+  }
+  attachment.outbox.adopt(*device, ctx.now());
+  co_return connect(attachment, std::move(adaptor), **device, ctx.now());
+}
+
+// Null while the model's cache is being filled.
+Task<Result<DevicePtr>> Steps::ensure_device(Context ctx, Attachment& attachment) {
+  const LinkPtr link = attachment.link;
+  auto& refusal = attachment.refusal;
+  if (refusal && refusal->generation == link->meta.generation && ctx.now() < refusal->retry_at) {
+    co_return fail(refusal->error);
+  }
+  refusal.reset();
+  CO_TRY(link->device_template);
+  const DeviceCachePtr cache = CO_TRY(with_.devices.follow(link->model));
+  if (!cache) {
+    co_return nullptr;
+  }
+
+  Result<DevicePtr> device = cache->find(link->meta.key);
+  if (!*device || !is_up_to_date(**device, *link, attachment.applied)) {
+    device = co_await write_device(ctx, with_.client, cache, link, attachment.applied);
+  }
+  if (device) {
+    attachment.applied = Applied::of(link, **device);
+    attachment.refusal_backoff.reset();
+  } else if (const Code code = device.error().code; code != Code::conflict) {
+    const Duration delay =
+        code == Code::invalid ? jitter(invalid_template_retry) : attachment.refusal_backoff.next();
+    refusal = {link->meta.generation, device.error(), ctx.now() + delay};
+  }
+  co_return device;
+}
+
+Finding Steps::connect(Attachment& attachment, std::shared_ptr<adaptor::Adaptor> adaptor,
+                       const Device& device, Instant now) {
+  const Link& link = *attachment.link;
+  if (!link.references) {
+    return stopped_at(Step::device_connected, link.references.error().message, attachment);
+  }
+  const auto values = with_.referents.resolve(*link.references, attachment.referents);
+  if (!values) {
+    return stopped_at(Step::device_connected, values.error().message, attachment);
+  }
+  if (!*values) {
+    return waiting_at(Step::device_connected, attachment, now);
+  }
+
+  if (!attachment.connection) {
+    attachment.connection = std::make_unique<Connection>(
+        with_.tasks, std::move(adaptor), [this, &attachment](const Result<Json>& status) {
+          with_.on_reply(attachment.link->meta.key, attachment, status);
+        });
+  }
+  attachment.connection->send(
+      {link.model.kind, link.model.api_version, device_for_adaptor(device, link), **values});
+  if (!attachment.health) {
+    return waiting_at(Step::device_connected, attachment, now);
+  }
+
+  const auto trouble = *attachment.health ? attachment.outbox.refusal() : attachment.health->error();
+  if (trouble) {
+    return concluded(
+        attachment,
+        {Step::device_connected, State::fails, without_secrets(trouble->message, *link.references, **values)},
+        attachment.connection->reopen_at());
+  }
+  // Whoever sees Healthy may read the device's status next, so that is stored first.
+  return attachment.outbox.delivered() ? concluded(attachment, {Step::device_connected, State::holds, ""})
+                                       : Finding();
+}
+
+}  // namespace cuttle::limb

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "adaptor/registry.h"
+#include "limb/attachment.h"
+#include "limb/device_caches.h"
+#include "link/flow.h"
+
+namespace cuttle::limb {
+
+// A step that takes longer than this shows as Creating or Connecting.
+inline constexpr Duration slow_step = 1s;
+
+// After a start, adaptors have this long to register before their links say that they are missing.
+inline constexpr Duration registration_grace = 3s;
+
+struct Finding {
+  std::optional<link::Progress> progress;  // none means that there is nothing to tell yet
+  Instant recheck = never;                 // when to look again, even if nothing happens
+};
+
+// Takes a link through the limb's steps, as far as it goes without waiting for an adaptor or a device.
+class Steps {
+ public:
+  using OnReply = std::function<void(const kube::ObjectKey&, Attachment&, const Result<Json>& status)>;
+
+  struct Collaborators {
+    client::Client client;
+    const adaptor::Registry& adaptors;
+    DeviceCaches& devices;
+    Referents& referents;
+    TaskGroup& tasks;
+    OnReply on_reply;
+  };
+
+  explicit Steps(Collaborators with) : with_(std::move(with)), started_(with_.tasks.context().now()) {}
+
+  // An error is one that the link should not show, and that is worth another try.
+  Task<Result<Finding>> advance(Context ctx, Attachment& attachment);
+
+ private:
+  Task<Result<DevicePtr>> ensure_device(Context ctx, Attachment& attachment);
+  Finding connect(Attachment& attachment, std::shared_ptr<adaptor::Adaptor> adaptor, const Device& device,
+                  Instant now);
+
+  Collaborators with_;
+  Instant started_;
+};
+
+}  // namespace cuttle::limb

@@ -1,0 +1,231 @@
+#include "limb/limb.h"
+
+#include <gtest/gtest.h>
+
+#include "base/text.h"
+#include "support/results.h"
+#include "support/scripted_api.h"
+
+// What depends on time passing. The rest of the limb is tested end to end, on real API servers.
+namespace cuttle::testing {
+namespace {
+
+// One adaptor, which the test plays.
+class FakeAdaptor : public adaptor::Adaptor {
+ public:
+  std::unique_ptr<adaptor::DeviceStream> open() override {
+    ++opened;
+    return std::make_unique<Stream>(*this);
+  }
+
+  void reply(Result<adaptor::ConnectReply> next) {
+    replies_.push_back(std::move(next));
+    replied_.notify_all();
+  }
+
+  int opened = 0;
+  int closed = 0;
+  std::vector<adaptor::ConnectRequest> requests;
+
+ private:
+  struct Stream : adaptor::DeviceStream {
+    explicit Stream(FakeAdaptor& of) : owner(of) {}
+
+    Task<Result<void>> send(Context /*ctx*/, adaptor::ConnectRequest request) override {
+      owner.requests.push_back(std::move(request));
+      co_return {};
+    }
+    Task<Result<adaptor::ConnectReply>> receive(Context ctx) override {
+      CO_TRY(co_await owner.replied_.wait_until(ctx, [this] { return !owner.replies_.empty(); }));
+      auto next = owner.replies_.front();
+      owner.replies_.pop_front();
+      co_return next;
+    }
+    Task<void> close(Context /*ctx*/) override {
+      ++owner.closed;
+      co_return;
+    }
+
+    FakeAdaptor& owner;
+  };
+
+  std::deque<Result<adaptor::ConnectReply>> replies_;
+  Signal replied_;
+};
+
+struct FakeRegistry : adaptor::Registry {
+  explicit FakeRegistry(std::shared_ptr<FakeAdaptor> only) : adaptor(std::move(only)) {}
+
+  Task<void> run(Context ctx) override { return until_stopped(std::move(ctx)); }
+  std::shared_ptr<adaptor::Adaptor> find(std::string_view /*name*/) const override { return adaptor; }
+  void on_change(OnChange /*callback*/) override {}
+
+  std::shared_ptr<FakeAdaptor> adaptor;
+};
+
+class TimedLimb : public ::testing::Test {
+ public:
+  TimedLimb() {
+    link.merge_patch(Json::parse(R"({"metadata": {"finalizers": ["edge.cattle.io/octopus-limb"]},
+        "spec": {"adaptor": {"node": "edge", "name": "fake"}, "model": {"apiVersion": "test/v1", "kind": "Goose"}}})"));
+    link["status"] = link::after_brain(link::DeviceLink::of(link), link::NodeAddresses(), {}, {}).to_json();
+    api.tasks.spawn(manager.run(api.tasks.context()));
+  }
+  ~TimedLimb() override { api.stop(); }
+
+  // Plays the API server for a while.
+  void pass(Duration duration) {
+    for (const Instant end = api.loop.now() + duration; api.waiting() > 0 || api.loop.now() < end;) {
+      api.waiting() > 0 ? serve(api.take())
+                        : api.loop.advance(std::min<Duration>(50ms, end - api.loop.now()));
+    }
+  }
+
+  void serve(const ScriptedApi::ExchangePtr& exchange) {
+    const std::string line = exchange->line();
+    if (line.contains("watch=true")) {
+      exchange->send_event("BOOKMARK", object_named("", 1));
+    } else if (line == "GET /apis/test/v1") {
+      exchange->answer(Json::parse(
+          R"({"resources": [{"name": "geese", "kind": "Goose", "namespaced": true}, {"name": "geese/status"}]})"));
+    } else if (line.starts_with("GET")) {
+      exchange->answer(list_of(line.contains("devicelinks") ? Json::array_t{link} : Json::array_t(), 1));
+    } else if (line.contains("/events")) {
+      exchange->answer(exchange->body());
+    } else if (line.starts_with("POST") && !on_create(exchange)) {
+      return;
+    } else {
+      Json& object = line.contains("devicelinks") ? link : device;
+      object.update(line.starts_with("POST") ? exchange->body()
+                                             : Json{{"status", exchange->body()["status"]}});
+      object = object_named("fan", ++version, object);
+      exchange->answer(object);
+      writes.emplace_back(&object == &link ? link::Status::of(link["status"]).conditions.back().reason()
+                                           : exchange->request.method);
+    }
+  }
+
+  std::string message() { return link::Status::of(link["status"]).conditions.back().message; }
+
+  ScriptedApi api;
+  std::shared_ptr<FakeAdaptor> adaptor = std::make_shared<FakeAdaptor>();
+  runtime::Manager manager{api.loop, api.client(), "limb"};
+  limb::Limb limb{manager, "edge", std::make_unique<FakeRegistry>(adaptor)};
+  int version = 1;
+  Json link = object_named("fan", version);
+  Json device = Json::object();
+  std::function<bool(ScriptedApi::ExchangePtr)> on_create = [](const auto&) { return true; };
+  std::vector<std::string> writes;
+};
+
+using Writes = std::vector<std::string>;
+const adaptor::ConnectReply running{.device = R"({"status": {"speed": 1}})"};
+
+TEST_F(TimedLimb, AQuickDeviceGoesStraightToHealthyOnceItsStatusIsStored) {
+  pass(900ms);
+  adaptor->reply(running);
+  pass(1min);
+  EXPECT_EQ(writes, (Writes{"POST", "PUT", "Healthy"}));
+  EXPECT_EQ(adaptor->requests.size(), 1);
+}
+
+TEST_F(TimedLimb, ASlowCreationShowsAsCreating) {
+  on_create = [](const auto&) { return false; };
+  pass(900ms);
+  EXPECT_EQ(writes, Writes());
+  pass(200ms);
+  EXPECT_EQ(writes, Writes{"Creating"});
+}
+
+TEST_F(TimedLimb, ASilentAdaptorShowsAsConnectingAndThenFails) {
+  pass(89s);
+  EXPECT_EQ(writes, (Writes{"POST", "Connecting"}));
+  pass(2s);
+  EXPECT_EQ(writes.back(), "Unhealthy");
+  EXPECT_EQ(message(), "the adaptor did not answer within 90s");
+  EXPECT_EQ(adaptor->opened, 2);
+}
+
+TEST_F(TimedLimb, AStreamThatKeepsClosingIsReopenedEverLessOftenAndWrittenOnce) {
+  for (int closing = 0; closing < 100; ++closing) {
+    adaptor->reply(fail(Code::invalid, "can never work"));
+  }
+  pass(2min);
+  EXPECT_EQ(writes, (Writes{"POST", "Unhealthy"}));
+  EXPECT_GE(adaptor->opened, 10);
+  EXPECT_LE(adaptor->opened, 15);
+}
+
+TEST_F(TimedLimb, AnInvalidTemplateIsNotTriedAgainAndAgain) {
+  int attempts = 0;
+  on_create = [&](const ScriptedApi::ExchangePtr& exchange) {
+    ++attempts;
+    exchange->refuse(422, "Invalid");
+    return false;
+  };
+  pass(2min);
+  EXPECT_EQ(writes, Writes{"Fail"});
+  EXPECT_EQ(attempts, 1);
+  on_create = [](const auto&) { return true; };
+  pass(3min + 2s);
+  EXPECT_EQ(writes.at(1), "POST");
+}
+
+TEST_F(TimedLimb, AFlappingDeviceCostsALinkWriteASecondAndEndsTrue) {
+  for (int flap = 0; flap < 200; ++flap) {
+    adaptor->reply(flap % 2 == 0 ? running : adaptor::ConnectReply{.error_message = std::to_string(flap)});
+    pass(50ms);
+  }
+  pass(1s);
+  EXPECT_LE(writes.size(), 2 + 10 + 11);
+  EXPECT_EQ(message(), "199");
+}
+
+TEST_F(TimedLimb, StoppingHalfClosesTheStream) {
+  pass(100ms);
+  api.stop();
+  EXPECT_EQ(adaptor->closed, 1);
+}
+
+link::Reference secret_named(const std::string& name) {
+  return {.name = name, .referent = link::Referent{.key = {"default", name}}};
+}
+
+TEST(Referents, WithoutMultiplexingTheyArePolledWithinOneBudget) {
+  ScriptedApi api;
+  api.multiplexing = false;
+  limb::Referents referents(api.tasks, api.client(), [](const link::Referent&) {});
+  std::vector<link::Reference> references;
+  references.reserve(40);
+  for (int number = 0; number < 40; ++number) {
+    references.push_back(secret_named(fmt::format("s{}", number)));
+  }
+  limb::Referents::Holds holds;
+  EXPECT_FALSE(must(referents.resolve(references, holds)));
+  const auto answer_for = [&](Duration duration, std::string_view password) {
+    int requests = 0;
+    for (const Instant end = api.loop.now() + duration; api.loop.now() < end; api.loop.advance(250ms)) {
+      for (; api.waiting() > 0; ++requests) {
+        const auto list = api.take();
+        EXPECT_EQ(list->parameter("watch"), "");
+        const std::string name(split(list->parameter("fieldSelector"), '=').back());
+        const int version = static_cast<int>(password.size());
+        list->answer(list_of(
+            {object_named(name, version, {{"data", {{"password", encode_base64(password)}}}})}, version));
+      }
+    }
+    return requests;
+  };
+  EXPECT_EQ(answer_for(1s, "old"), 40);
+  EXPECT_LE(answer_for(15s, "rotated"), 60);
+  const auto values = *must(referents.resolve(references, holds));
+  EXPECT_EQ(values.at("s39").at("password"), "rotated");
+  EXPECT_EQ(limb::without_secrets("login as rotated refused", references, values), "login as *** refused");
+
+  holds.clear();
+  api.loop.settle();
+  EXPECT_EQ(api.tasks.size(), 0);
+}
+
+}  // namespace
+}  // namespace cuttle::testing
