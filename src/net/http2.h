@@ -112,6 +112,10 @@ class Http2Session {
   friend class Http2Stream;
   struct Callbacks;
 
+  nghttp2_session* new_engine();
+  std::int32_t submit_request(const Headers& headers, bool has_body);
+  void submit_response(std::int32_t id, const Headers& headers);
+
   Task<Error> read_frames(Context ctx);
   Task<Result<std::string>> read_or_ping(Context ctx);
   Task<void> write_frames(Context ctx);
