@@ -17,21 +17,19 @@ constexpr Duration slowest_registration = 1s;
 
 class DriverHost final : public Host {
  public:
-  DriverHost(std::unique_ptr<driver::Driver> driver, RegisterRequest registration, Path limb_path,
+  DriverHost(std::unique_ptr<driver::Driver> driver, RegisterRequest registration, Path folder,
              net::ListenerPtr listener)
       : driver_(std::move(driver)),
         registration_(std::move(registration)),
-        limb_path_(std::move(limb_path)),
+        folder_(std::move(folder)),
         listener_(std::move(listener)) {}
 
   Task<void> run(Context ctx) override {
     TaskGroup shared{Context(ctx.loop())};  // not stopped with `ctx`: it must outlast the sessions
     shared.spawn(run_driver(shared.context()));
-    TaskGroup registrar(ctx);
-    registrar.spawn(stay_registered(registrar.context()));
-    co_await net::serve_connections(ctx, std::move(listener_), max_limb_connections,
-                                    std::bind_front(&DriverHost::serve_limb, this));
-    co_await registrar.stop();
+    start_serving(ctx, std::move(listener_));
+    co_await stay_registered(ctx);
+    co_await serving_->stop();
     co_await shared.stop();
   }
 
@@ -47,15 +45,32 @@ class DriverHost final : public Host {
     } while (co_await sleep_for(ctx, 5s));
   }
 
+  void start_serving(const Context& ctx, net::ListenerPtr listener) {
+    serving_.emplace(ctx);
+    serving_->spawn(net::serve_connections(serving_->context(), std::move(listener), max_limb_connections,
+                                           std::bind_front(&DriverHost::serve_limb, this)));
+  }
+
+  // Someone may have emptied the folder while the limb was away.
+  Task<Result<void>> restore_socket(Context ctx) {
+    const Path path = folder_ / registration_.endpoint;
+    if (std::error_code ignored; !std::filesystem::exists(path, ignored)) {
+      auto listener = CO_TRY(net::listen_unix(ctx.loop(), path));
+      co_await serving_->stop();
+      start_serving(ctx, std::move(listener));
+    }
+    co_return {};
+  }
+
   Task<void> serve_limb(Context ctx, net::StreamPtr stream) {
     ++limb_connections_;
     const net::GrpcHandler connect = [this](Context call_ctx, net::GrpcCall& call) {
       return serve_device(std::move(call_ctx), call, *driver_);
     };
     co_await net::serve_grpc(ctx, std::move(stream), {{std::string(connect_method), connect}});
-    if (--limb_connections_ == 0) {
-      limb_lost_.notify_all();
-    }
+    --limb_connections_;
+    limb_hung_up_ = true;
+    hang_ups_.notify_all();
   }
 
   Task<void> stay_registered(Context ctx) {
@@ -77,8 +92,11 @@ class DriverHost final : public Host {
 
   // The connection is kept after the call, because its end is the news that the limb has gone.
   Task<Result<void>> register_until_lost(Context ctx) {
-    net::GrpcChannel channel(
-        ctx.loop(), CO_TRY(co_await net::connect_unix(ctx.with_timeout(register_timeout), limb_path_)));
+    auto stream =
+        CO_TRY(co_await net::connect_unix(ctx.with_timeout(register_timeout), folder_ / limb_socket));
+    CO_TRY(co_await restore_socket(ctx));
+    limb_hung_up_ = false;
+    net::GrpcChannel channel(ctx.loop(), std::move(stream));
     TaskGroup connection(ctx);
     connection.spawn(carry(channel, connection));
     const auto reply = co_await channel.call(ctx.with_timeout(register_timeout), std::string(register_method),
@@ -86,7 +104,8 @@ class DriverHost final : public Host {
     if (reply) {
       log::debug("registered with the limb", {{"adaptor", registration_.name}});
       // A limb that hangs up on the adaptor has forgotten it as well.
-      std::ignore = co_await limb_lost_.wait(connection.context());
+      std::ignore = co_await hang_ups_.wait_until(connection.context(),
+                                                  [this] { return limb_hung_up_ && limb_connections_ == 0; });
     }
     co_await connection.stop();
     co_return reply ? Result<void>() : fail(reply.error());
@@ -99,10 +118,12 @@ class DriverHost final : public Host {
 
   std::unique_ptr<driver::Driver> driver_;
   RegisterRequest registration_;
-  Path limb_path_;
-  net::ListenerPtr listener_;
+  Path folder_;
+  net::ListenerPtr listener_;  // until `run`
+  std::optional<TaskGroup> serving_;
   std::size_t limb_connections_ = 0;
-  Signal limb_lost_;
+  bool limb_hung_up_ = false;  // since the latest registration began
+  Signal hang_ups_;
 };
 
 }  // namespace
@@ -115,7 +136,7 @@ Result<std::unique_ptr<Host>> listen_for_limb(EventLoop& loop, const Path& socke
   TRY(validate(registration));
   TRY(make_private_folder(socket_folder));
   auto listener = TRY(net::listen_unix(loop, socket_folder / registration.endpoint));
-  return std::make_unique<DriverHost>(std::move(driver), std::move(registration), socket_folder / limb_socket,
+  return std::make_unique<DriverHost>(std::move(driver), std::move(registration), socket_folder,
                                       std::move(listener));
 }
 

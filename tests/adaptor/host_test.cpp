@@ -221,6 +221,17 @@ TEST_F(Hosting, AnAdaptorWaitsForALimbAndRegistersOnce) {
   EXPECT_EQ(changes.size(), 2);
 }
 
+TEST_F(Hosting, AnAdaptorListensAgainIfItsSocketWasRemoved) {
+  stop_limb();
+  std::filesystem::remove_all(sockets);
+  start_limb();
+  loop.advance(1s);
+  ASSERT_NE(registry->find(fake_adaptor), nullptr);
+  stream = registry->find(fake_adaptor)->open();
+  ask();
+  EXPECT_EQ(heard().size(), 1);
+}
+
 TEST_F(Hosting, SocketsArePrivateAndHaveOneOwner) {
   EXPECT_EQ(std::filesystem::status(sockets).permissions(), std::filesystem::perms::owner_all);
   EXPECT_EQ(error_of(listen_for_adaptors(loop, sockets)).code, Code::conflict);
