@@ -1,0 +1,28 @@
+#include "cli/catalog.h"
+
+#include <algorithm>
+
+#include "drivers/dummy/driver.h"
+#include "drivers/modbus/driver.h"
+#include "kube/yaml.h"
+#include "link/device_link.h"
+
+namespace cuttle::cli {
+
+std::vector<std::unique_ptr<driver::Driver>> all_drivers() {
+  std::vector<std::unique_ptr<driver::Driver>> drivers;
+  drivers.push_back(dummy::make_driver());
+  drivers.push_back(modbus::make_driver());
+  return drivers;
+}
+
+std::vector<Json> all_crds() {
+  std::vector<Json> crds;
+  crds.push_back(kube::parse_yaml(link::crd_files().front().text).value().at(0).value);
+  for (const auto& driver : all_drivers()) {
+    std::ranges::move(driver->crds(), std::back_inserter(crds));
+  }
+  return crds;
+}
+
+}  // namespace cuttle::cli

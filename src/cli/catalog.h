@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "driver/driver.h"
+
+// What is built into this program.
+namespace cuttle::cli {
+
+std::vector<std::unique_ptr<driver::Driver>> all_drivers();
+
+// DeviceLink's, then every model's.
+std::vector<Json> all_crds();
+
+}  // namespace cuttle::cli
