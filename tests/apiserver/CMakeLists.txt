@@ -1,0 +1,1 @@
+cuttle_test(apiserver cuttle::apiserver SQLite::SQLite3)
