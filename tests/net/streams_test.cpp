@@ -1,12 +1,27 @@
+#include <cerrno>
 #include <random>
 
-#include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "net/fixture.h"
 #include "net/grpc.h"
 #include "net/url.h"
+
+static int accepts_to_fail = 0;
+
+// Stands in for the C library's: a real lack of descriptors would break the sanitizers too.
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+extern "C" int accept4(int socket, sockaddr* address, socklen_t* size, int flags) {
+  if (accepts_to_fail > 0) {
+    --accepts_to_fail;
+    errno = EMFILE;
+    return -1;
+  }
+  return static_cast<int>(::syscall(SYS_accept4, socket, address, size, flags));
+}
 
 namespace cuttle::testing {
 namespace {
@@ -120,23 +135,13 @@ TEST_F(Streams, AUnixSocketIsPrivateAndReplacesOnlyAStaleOne) {
 
 TEST_F(Streams, AcceptWaitsOutALackOfDescriptors) {
   const auto listener = listen();
+  const auto client = await(connect_tcp(ctx, listener->address()));
+  accepts_to_fail = 3;
   auto accepting = start(listener->accept(ctx));
   EXPECT_FALSE(accepting.done());
-  loop.run(tasks.stop());
-  EXPECT_EQ(error_of(accepting.get()).code, Code::cancelled);
-
-  TaskGroup again{Context(loop)};
-  const auto client = await(connect_tcp(again.context(), listener->address()));
-  Started retried(again, listener->accept(again.context()));
-  rlimit usual{};
-  ::getrlimit(RLIMIT_NOFILE, &usual);
-  const rlimit none{0, usual.rlim_max};
-  ::setrlimit(RLIMIT_NOFILE, &none);
-  const bool done = retried.done();
-  ::setrlimit(RLIMIT_NOFILE, &usual);
-  EXPECT_FALSE(done);
+  EXPECT_EQ(accepts_to_fail, 2);
   loop.advance(1s);
-  EXPECT_TRUE(retried.get());
+  EXPECT_TRUE(accepting.get());
 }
 
 Task<void> greet_until_closed(Context ctx, StreamPtr stream) {
