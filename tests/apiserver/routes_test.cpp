@@ -1,3 +1,5 @@
+#include <random>
+
 #include <gtest/gtest.h>
 
 #include "harness.h"
@@ -81,6 +83,7 @@ TEST_F(Routes, Creation) {
       {"POST " + fans, fan("name: b, labels: {a: 1}"), 400},
       {"POST " + fans, fan("name: b, namespace: other"), 400},
       {"POST " + fans, "[]", 400},
+      {"POST " + fans, "{apiVersion: test.example/v1, kind: Pump}", 422, blames("kind")},
       {"POST " + fans, "{metadata: {name: b}}", 400},
       {"POST " + fans,
        fan("name: b", "spec: {room: a, extra: {a: " + std::string(100, '[') + std::string(100, ']') + "}}"),
@@ -162,6 +165,7 @@ TEST_F(Routes, BuiltInKinds) {
       {"MERGE " + secrets + "/s", "stringData: {k: w}", 422, blames("data")},
       {"POST " + secrets, "{metadata: {name: t}, data: {k: '!'}}", 400},
       {"POST " + secrets, "{metadata: {name: t}, type: kubernetes.io/tls}", 422, blames("data[tls.crt]")},
+      {"POST " + maps, "{metadata: {name: blank}, data: {k: null}}", 201, "data: {k: ''}"},
       {"POST " + maps, "{metadata: {name: m}, data: {'a b': c}}", 422, blames("data[a b]")},
       {"POST " + maps, "{metadata: {name: m}, data: {k: " + std::string(1 << 20, 'x') + "x}}", 422},
       {"POST /api/v1/nodes", "{metadata: {name: one}, status: {conditions: [{type: Ready, status: 'True'}]}}",
@@ -234,11 +238,39 @@ TEST_F(Routes, WhatIsNotSupportedIsRefused) {
     asking.headers.set(header, value);
     return send(std::move(asking)).code;
   };
-  EXPECT_EQ(code("POST " + maps, "content-type", "application/vnd.kubernetes.protobuf"), 415);
+  EXPECT_EQ(code("POST " + fans, "content-type", "application/vnd.kubernetes.protobuf"), 415);
   EXPECT_EQ(code("PATCH " + maps + "/a", "content-type", "application/apply-patch+yaml"), 415);
   EXPECT_EQ(code("POST " + maps, "accept", "text/html"), 406);
   EXPECT_EQ(code("POST " + maps, "impersonate-user", "bob"), 403);
   EXPECT_EQ(code("POST " + maps, "content-type", "application/yaml"), 201);
+}
+
+std::string wire(int number, const std::string& bytes) {
+  return std::string{static_cast<char>(number * 8 + 2), static_cast<char>(bytes.size())} + bytes;
+}
+
+TEST_F(Routes, ProtobufIsReadWholeOrRefused) {
+  const auto post = [&](const std::string& secret) {
+    net::Request asking = request("POST /api/v1/namespaces/default/secrets?dryRun=All");
+    asking.headers.set("content-type", "application/vnd.kubernetes.protobuf");
+    asking.body = std::string("k8s\0", 4) + wire(1, wire(1, "v1") + wire(2, "Secret")) + wire(2, secret);
+    return send(std::move(asking));
+  };
+  const std::string secret = wire(1, wire(1, "a") + wire(2, "") + wire(8, "") + wire(14, "a.b/c")) +
+                             wire(2, wire(1, "k") + wire(2, "\xFF")) + wire(3, "") + "\x28\x01";
+  Json created = post(secret).body;
+  EXPECT_EQ(created["metadata"]["finalizers"], yaml("[a.b/c]"));
+  created.erase("metadata");
+  EXPECT_EQ(created, yaml("{apiVersion: v1, kind: Secret, data: {k: /w==}, type: Opaque, immutable: true}"));
+  EXPECT_EQ(post(secret + wire(9, "set")).code, 415);
+  EXPECT_EQ(post(secret.substr(0, 4)).code, 400);
+
+  std::mt19937 random(1);
+  for (int round = 0; round < 100; ++round) {
+    std::string damaged = secret;
+    damaged[random() % damaged.size()] = static_cast<char>(random());
+    EXPECT_LT(post(damaged).code, 500) << printable(damaged);
+  }
 }
 
 TEST_F(Routes, TablesHaveThePrinterColumns) {

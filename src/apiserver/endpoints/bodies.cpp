@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "apiserver/endpoints/protobuf.h"
 #include "apiserver/registry/metadata.h"
 #include "base/text.h"
 #include "kube/patch.h"
@@ -49,13 +50,21 @@ Outcome<Json> parse_body(const net::Request& request) {
   if (type == "application/yaml") {
     return parse_yaml_body(request.body);
   }
-  if (type == "application/vnd.kubernetes.protobuf") {
-    return refuse(415,
-                  "this server reads JSON and YAML, not protobuf. With kubectl create, append: "
-                  "--dry-run=client -o yaml | kubectl apply -f -");
-  }
   return refuse(415, "the body's type is {}; accepted are application/json and application/yaml",
                 quoted(type));
+}
+
+Outcome<Json> parse_object(const net::Request& request, const Kind& kind) {
+  if (!kind.built_in || content_type(request) != "application/vnd.kubernetes.protobuf") {
+    return parse_body(request);
+  }
+  auto object = parse_protobuf_object(request.body, kind.describe());
+  if (!object) {
+    return refuse(object.error().code == Code::unsupported ? 415 : 400,
+                  "cannot read this {} as protobuf, so send it as JSON: {}", kind.resource.kind,
+                  object.error().message);
+  }
+  return *std::move(object);
 }
 
 std::vector<std::string_view> patch_types(const Kind& kind) {

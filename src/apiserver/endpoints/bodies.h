@@ -13,6 +13,9 @@ inline constexpr std::size_t max_body_bytes = std::size_t{3} << 20U;
 // By its Content-Type. An empty body is null.
 Outcome<Json> parse_body(const net::Request& request);
 
+// The same, but an object of a built-in kind may also come as protobuf.
+Outcome<Json> parse_object(const net::Request& request, const Kind& kind);
+
 // Gives the patched object.
 using Patch = std::function<Outcome<Json>(const Json& present)>;
 

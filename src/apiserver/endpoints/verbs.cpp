@@ -25,7 +25,7 @@ Outcome<FieldValidation> begin_write(Exchange& exchange) {
 
 Outcome<Json> read_object(Exchange& exchange) {
   const FieldValidation validation = TRY(begin_write(exchange));
-  Json object = TRY(parse_body(exchange.request));
+  Json object = TRY(parse_object(exchange.request, exchange.endpoint.kind()));
   TRY(decode_for(exchange.call, exchange.endpoint.kind(), object, validation));
   TRY(settle_key(exchange.call, object));
   return object;

@@ -122,6 +122,12 @@ Outcome<std::vector<std::string>> decode(const Kind& kind, Json& object) {
     return refuse(400, "a {} must be a JSON object", kind.resource.kind);
   }
   TRY(settle_type_field(kind, object, "apiVersion", kind.resource.api.text()));
+  if (const std::string given = text_at(object, "kind");
+      !kind.built_in && !given.empty() && given != kind.resource.kind) {
+    kube::FieldErrors errors;
+    errors.add(kube::FieldError::invalid("kind", given, "must be " + kind.resource.kind));
+    return invalid(kind.resource, text_at(object, "metadata", "name"), errors);
+  }
   TRY(settle_type_field(kind, object, "kind", kind.resource.kind));
   auto unknown = TRY(decode_metadata(kind, object));
   std::ranges::move(kind.schema.prune(object), std::back_inserter(unknown));

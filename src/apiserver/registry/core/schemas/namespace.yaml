@@ -2,15 +2,17 @@ type: object
 description: A scope for names. Deleting it deletes everything in it.
 properties:
   spec:
+    x-protobuf-field: 2
     type: object
     default: {}
     properties:
-      finalizers: {type: array, items: {type: string}, description: Emptied when the contents are gone.}
+      finalizers: {x-protobuf-field: 1, type: array, items: {type: string}, description: Gone with the contents.}
   status:
+    x-protobuf-field: 3
     type: object
     default: {}
     properties:
-      phase: {type: string, default: Active, description: Active or Terminating.}
+      phase: {x-protobuf-field: 1, type: string, default: Active, description: Active or Terminating.}
       conditions:
         type: array
         x-kubernetes-patch-strategy: merge
