@@ -1,5 +1,5 @@
 cuttle_library(cli USES apiserver brain demo dummy limb modbus PRIVATE CLI11::CLI11)
-set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS CUTTLE_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(cuttle_cli PRIVATE CUTTLE_VERSION="${PROJECT_VERSION}")
 
 add_executable(cuttle $<TARGET_OBJECTS:cuttle_cli>)
 target_link_libraries(cuttle PRIVATE cuttle::cli)

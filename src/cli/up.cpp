@@ -1,17 +1,18 @@
+#include <cstdlib>
 #include <list>
 
-#include "adaptor/host.h"
-#include "apiserver/server.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "brain/brain.h"
+#include "cli/adaptor.h"
+#include "cli/apiserver.h"
 #include "cli/catalog.h"
-#include "cli/commands.h"
 #include "client/apply.h"
 #include "demo/examples.h"
 #include "demo/plant.h"
 #include "demo/progress.h"
 #include "kube/builtin.h"
+#include "kube/names.h"
 #include "limb/limb.h"
 #include "runtime/manifest_folder.h"
 
@@ -47,25 +48,51 @@ Task<Result<void>> register_node(Context ctx, client::Client client, std::string
   co_return {};
 }
 
+struct UpFlags {
+  explicit UpFlags(CLI::App& flags) : server(flags), adaptors(flags) {
+    flags.add_option("--data-dir", data_dir, "Default: ~/.local/state/cuttle, or cuttle-demo beside it");
+    flags.add_option("--node-name", node, "The name of this gateway's Node")->capture_default_str();
+    flags.add_option("--manifests", manifests, "A folder of YAML to apply, and to follow");
+    flags.add_flag("--demo", demo, "Also simulate a small plant, link to it, and show its readings");
+  }
+
+  Result<Path> data_folder() const {
+    if (!data_dir.empty()) {
+      return data_dir;
+    }
+    const char* home = std::getenv("HOME");
+    if (home == nullptr) {
+      return fail(Code::invalid, "give --data-dir, or set HOME");
+    }
+    return Path(home) / ".local/state" / (demo ? "cuttle-demo" : "cuttle");
+  }
+
+  ServerFlags server;
+  AdaptorFlags adaptors;
+  std::string data_dir;
+  std::string node = "edge-worker";
+  std::string manifests;
+  bool demo = false;
+};
+
 // Every part of Cuttle on one event loop. They still talk only through the API and their sockets.
 class Gateway {
  public:
-  Gateway(EventLoop& loop, UpArguments arguments) : loop_(loop), arguments_(std::move(arguments)) {}
+  Gateway(EventLoop& loop, const UpFlags& flags) : loop_(loop), flags_(flags) {}
 
   Result<void> open() {
-    server_ =
-        TRY(apiserver::Server::open(loop_, {arguments_.server.data_folder, arguments_.server.listen, {}}));
+    TRY(within("--node-name", kube::check_dns_subdomain(flags_.node)));
+    const Path data_folder = TRY(flags_.data_folder());
+    server_ = TRY(flags_.server.open(loop_, data_folder));
     transport_ = TRY(client::Transport::make(TRY(client::load_config(server_->kubeconfig_path()))));
-    const Path sockets = arguments_.server.data_folder / "adaptors";
+    const Path sockets = data_folder / "adaptors";
     brain_.emplace(add_manager("brain"));
-    limb_.emplace(add_manager("limb"), arguments_.node, TRY(adaptor::listen_for_adaptors(loop_, sockets)));
-    for (auto& driver : all_drivers()) {
-      adaptors_.push_back(TRY(adaptor::listen_for_limb(loop_, sockets, std::move(driver))));
+    limb_.emplace(add_manager("limb"), flags_.node, TRY(adaptor::listen_for_adaptors(loop_, sockets)));
+    adaptors_ = TRY(flags_.adaptors.open(loop_, sockets));
+    if (!flags_.manifests.empty()) {
+      TRY(within("--manifests", manifests_.emplace(client(), flags_.manifests).check()));
     }
-    if (!arguments_.manifests.empty()) {
-      TRY(within("--manifests", manifests_.emplace(client(), arguments_.manifests).check()));
-    }
-    if (arguments_.demo) {
+    if (flags_.demo) {
       plant_ = TRY(open_plant(loop_));
       progress_.emplace(add_manager("demo"), kubectl_command(server_->kubeconfig_path()));
     }
@@ -103,9 +130,9 @@ class Gateway {
 
   Task<Result<void>> install(Context ctx) {
     CO_TRY(co_await apply_all(ctx, client(), all_crds()));
-    CO_TRY(within("cannot register the node", co_await register_node(ctx, client(), arguments_.node)));
+    CO_TRY(within("cannot register the node", co_await register_node(ctx, client(), flags_.node)));
     if (plant_) {
-      CO_TRY(co_await apply_all(ctx, client(), demo::example_links(arguments_.node, plant_->address())));
+      CO_TRY(co_await apply_all(ctx, client(), demo::example_links(flags_.node, plant_->address())));
     }
     co_return {};
   }
@@ -113,7 +140,7 @@ class Gateway {
   Task<void> run_controllers(Context ctx) {
     log::info("running", {{"address", to_string(server_->address())},
                           {"kubeconfig", server_->kubeconfig_path().string()},
-                          {"node", arguments_.node}});
+                          {"node", flags_.node}});
     TaskGroup controllers(ctx);
     for (runtime::Manager& manager : managers_) {
       controllers.spawn(manager.run(controllers.context()));
@@ -125,7 +152,7 @@ class Gateway {
   }
 
   EventLoop& loop_;
-  UpArguments arguments_;
+  const UpFlags& flags_;
   std::unique_ptr<apiserver::Server> server_;
   std::unique_ptr<client::Transport> transport_;
   std::list<runtime::Manager> managers_;
@@ -137,12 +164,26 @@ class Gateway {
   std::optional<demo::Progress> progress_;
 };
 
+class UpCommand final : public Service {
+ public:
+  explicit UpCommand(CLI::App& program)
+      : Service(program, "up", "Run a whole gateway: API server, brain, limb and adaptors") {}
+
+ private:
+  Task<Result<void>> serve(Context ctx) override {
+    Gateway gateway(ctx.loop(), up_);
+    CO_TRY(gateway.open());
+    co_return co_await gateway.run(ctx);
+  }
+
+  // The demo tells the rest itself.
+  log::Level usual_log_level() const override { return up_.demo ? log::Level::error : log::Level::info; }
+
+  UpFlags up_{flags()};
+};
+
 }  // namespace
 
-Task<Result<void>> run_up(Context ctx, UpArguments arguments) {
-  Gateway gateway(ctx.loop(), std::move(arguments));
-  CO_TRY(gateway.open());
-  co_return co_await gateway.run(ctx);
-}
+CommandPtr add_up(CLI::App& program) { return std::make_unique<UpCommand>(program); }
 
 }  // namespace cuttle::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "apiserver/server.h"
+#include "cli/command.h"
+
+namespace cuttle::cli {
+
+// The embedded server's flags, apart from --data-dir, for `apiserver` and `up`.
+class ServerFlags {
+ public:
+  explicit ServerFlags(CLI::App& flags);
+
+  Result<std::unique_ptr<apiserver::Server>> open(EventLoop& loop, const Path& data_folder) const;
+
+ private:
+  std::string listen_ = "127.0.0.1:6443";
+};
+
+}  // namespace cuttle::cli
