@@ -16,9 +16,12 @@ class Watches : public ::testing::Test, public Harness {
   }
 
   // Enough to push everything earlier out of the history.
-  void churn(int megabytes) {
-    for (int count = 0; count < 2 * megabytes; ++count) {
-      put_map("churn", std::string(std::size_t{1} << 19U, count % 2 == 0 ? 'a' : 'b'));
+  void churn() {
+    constexpr std::size_t size = std::size_t{64} << 10U;
+    put_map("churn", std::string(size, 'x'));
+    for (std::size_t count = 0; count * size <= apiserver::Collection::history_bytes; ++count) {
+      const std::string patch = fmt::format("metadata: {{labels: {{count: c{}}}}}", count);
+      ASSERT_EQ(loop.run(handle(request("MERGE " + maps + "/churn", patch))).status, 200);
     }
   }
 };
@@ -59,7 +62,7 @@ TEST_F(Watches, FromBeyondTheHistoryGet410) {
     return at(send("GET " + maps + "?watch=1&resourceVersion=" + version).body, "object", "code");
   };
   const std::string before_churn = put_map("a").version();
-  churn(3);
+  churn();
   EXPECT_EQ(code_from(before_churn), 410);
 
   const std::string before_pause = put_map("b").version();
@@ -80,7 +83,7 @@ TEST_F(Watches, PagesOutlastChurnUntilTheClientLosesInterest) {
   put_map("b");
   const std::string next =
       "GET " + maps + "?continue=" + text_at(expect("GET " + maps + "?limit=1").body, "metadata", "continue");
-  churn(3);
+  churn();
   EXPECT_EQ(expect(next).names(), "b");
   loop.advance(2min);
   put_map("c");

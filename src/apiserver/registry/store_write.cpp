@@ -41,13 +41,15 @@ void keep_system_fields(Json& metadata, const Json& old_metadata) {
   }
 }
 
-// The old object with the new one's status. Kubernetes' own kinds take the new metadata too.
-Json with_status_of(const Json& object, Json old, bool built_in) {
-  copy_member(old, object, "status");
-  if (built_in) {
-    copy_member(old, object, "metadata");
+// Takes back every change but that to the status. Kubernetes' own kinds take new metadata with it too.
+void keep_all_but_status(Json& object, const Json& old, bool built_in) {
+  std::erase_if(object.get_ref<Json::object_t&>(),
+                [&](const auto& entry) { return entry.first != "status" && !old.contains(entry.first); });
+  for (const auto& [name, value] : as_object(old)) {
+    if (name != "status" && (name != "metadata" || !built_in) && member(object, name) != value) {
+      object[name] = value;
+    }
   }
-  return old;
 }
 
 // What was wrong already is let through, so that a stricter schema cannot freeze an object.
@@ -162,7 +164,7 @@ Task<Outcome<rest::Written>> Store::replace(rest::Call& call, rest::Transform tr
   Json object = CO_TRY(transform(old));
   CO_TRY(check_version(call, object, old));
   if (status_only) {
-    object = with_status_of(object, old, kind_.built_in);
+    keep_all_but_status(object, old, kind_.built_in);
   } else if (strategy_->traits().status_subresource) {
     copy_member(object, old, "status");
   }

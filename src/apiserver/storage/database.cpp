@@ -91,13 +91,18 @@ Task<Result<>> Database::submit(Change change) {
 }
 
 Task<void> Database::run(Context ctx) {
+  Instant next_trim = ctx.now();
   while (filling_ || !ctx.stop_requested()) {
-    if (filling_) {
-      co_await commit_next_batch();
-    } else if (!co_await submitted_.wait(ctx.with_timeout(Collection::history_age))) {
+    if (ctx.now() >= next_trim) {  // a collection that nobody writes to would keep its history
       for (Collection* collection : collections()) {
         collection->trim_history(ctx.now());
       }
+      next_trim = ctx.now() + 1min;
+    }
+    if (filling_) {
+      co_await commit_next_batch();
+    } else {
+      std::ignore = co_await submitted_.wait(ctx.with_deadline(next_trim));
     }
   }
   stopped_ = true;
