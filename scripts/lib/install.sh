@@ -1,0 +1,82 @@
+# shellcheck shell=bash
+# Installs what the scripts need. Sourced, from the project's root.
+
+# shellcheck disable=SC2034  # each script picks its lists
+{
+  build_packages=(
+    clang-19 lld-19 cmake ninja-build pkg-config protobuf-compiler
+    libboost1.81-dev libcli11-dev libfmt-dev libnghttp2-dev libprotobuf-dev libre2-dev libsqlite3-dev
+    libssl-dev libyaml-dev nlohmann-json3-dev prometheus-cpp-dev
+  )
+  test_build_packages=(ccache libclang-rt-19-dev libgmock-dev libgtest-dev libgrpc++-dev protobuf-compiler-grpc)
+  peer_packages=(
+    curl mbpoll openssl python3-grpcio python3-protobuf python3-pymodbus python3-pytest python3-serial
+    python3-serial-asyncio python3-yaml
+  )
+  lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
+}
+
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/cuttle
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+# A compiler needs about a gibibyte, which a small machine may not have for each core.
+build_jobs() {
+  awk -v cores="$(nproc)" '/^MemAvailable:/ {
+    fit = int($2 / 1048576); print (fit < 1 ? 1 : fit < cores ? fit : cores) }' /proc/meminfo
+}
+
+# build PRESET
+build() {
+  say "Building the $1 preset"
+  cmake --preset "$1" --log-level=WARNING
+  cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(build_jobs)}"
+}
+
+# install_packages NAME...
+install_packages() {
+  local package missing=() as_root=()
+  for package; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  say "Installing with apt: ${missing[*]}"
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+# install_from_conda FOLDER SPEC...: does nothing without micromamba.
+install_from_conda() {
+  local folder=$1
+  shift
+  [[ ! -e $folder/.complete ]] && command -v micromamba >/dev/null || return 0
+  say "Installing from conda-forge into $folder: $*"
+  rm -rf "$folder"
+  micromamba create --yes --quiet --prefix "$folder" --override-channels --channel conda-forge "$@" &&
+    touch "$folder/.complete"
+}
+
+# find_tool NAME: prints its path, from KUBE_BIN or else from PATH.
+find_tool() { PATH=${KUBE_BIN:+$KUBE_BIN:}$PATH command -v "$1"; }
+
+# lacking WHAT: a failure in CI, and a visible skip elsewhere.
+lacking() {
+  if [[ -n ${CI:-} ]]; then
+    say "Missing: $1"
+    return 1
+  fi
+  say "Skipping what needs $1"
+}
+
+# Sets KUBE_BIN if need be. The folder stays off PATH, as it may hold a python and an openssl too.
+install_kubernetes() {
+  { find_tool kube-apiserver && find_tool etcd && find_tool kubectl; } >/dev/null && return
+  local folder=$cache/kubernetes-1.34
+  if install_from_conda "$folder" kubernetes-server=1.34 kubernetes-client=1.34 etcd && [[ -d $folder ]]; then
+    export KUBE_BIN=$folder/bin
+  else
+    lacking "kube-apiserver, etcd and kubectl (on PATH or in KUBE_BIN)"
+  fi
+}

@@ -1,0 +1,95 @@
+"""Every test runs once for each kind of API server, unless it is marked `only`."""
+
+import logging
+import os
+from pathlib import Path
+
+import pytest
+import yaml
+
+pytest.register_assert_rewrite("harness")
+os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"  # it stalls and complains at every child process
+logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # it logs each disconnect as an error
+
+from harness.links import SCRIPTED, assert_in_order  # noqa: E402
+from harness.plc import Plc  # noqa: E402
+from harness.processes import Workspace  # noqa: E402
+from harness.servers import start_embedded, start_kubernetes  # noqa: E402
+from harness.site import Site  # noqa: E402
+
+SERVERS = {"embedded": start_embedded, "kubernetes": start_kubernetes}
+
+
+def pytest_addoption(parser):
+    default = os.environ.get("CUTTLE", Path(__file__).parents[2] / "build/release/cuttle")
+    parser.addoption("--cuttle", type=Path, default=default, help="the program under test")
+    parser.addoption("--server", choices=list(SERVERS), help="run on this kind of API server alone")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(item):
+        limits = [config.getoption("server"), *(mark.args[0] for mark in item.iter_markers("only"))]
+        return all(limit in (None, item.callspec.params["server_kind"]) for limit in limits)
+
+    items[:] = sorted(filter(is_wanted, items), key=lambda item: item.callspec.params["server_kind"])
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    for name in ("shared", "workspace") if report.failed else ():
+        for process in getattr((item.funcargs or {}).get(name), "processes", []):
+            report.sections.append((str(process.log_path), process.log_tail()))
+
+
+@pytest.fixture(scope="session", params=SERVERS, autouse=True)
+def server_kind(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def binary(pytestconfig):
+    return pytestconfig.getoption("cuttle").resolve()
+
+
+@pytest.fixture(scope="session")
+def shared(server_kind, binary, tmp_path_factory):
+    """Holds the processes that all tests on one kind of server share."""
+    with Workspace(tmp_path_factory.mktemp(server_kind), binary) as workspace:
+        yield workspace
+
+
+@pytest.fixture(scope="session")
+def server(server_kind, shared):
+    server = SERVERS[server_kind](shared)
+    crds = yaml.safe_load_all(shared.run(shared.binary, "manifests", "crds").stdout)
+    server.api.install_crds([*filter(None, crds), SCRIPTED.crd()])
+    return server
+
+
+@pytest.fixture(scope="session")
+def brain(server, shared):
+    return shared.start_cuttle("brain", "--kubeconfig", server.api.kubeconfig, "--metrics-addr", "0")
+
+
+@pytest.fixture
+def workspace(binary, tmp_path_factory):
+    # Not tmp_path, which is too long for a socket's address.
+    with Workspace(tmp_path_factory.mktemp("t"), binary) as workspace:
+        yield workspace
+
+
+@pytest.fixture
+def site(server, brain, shared, workspace):
+    """Also holds every state of every link to the order of conditions."""
+    site = Site(server.api, workspace)
+    yield site
+    for process in shared.processes:
+        process.check()
+    for event in site.history.events:
+        assert_in_order(event["object"])
+
+
+@pytest.fixture
+def plc(workspace):
+    return workspace.enter_context(Plc())

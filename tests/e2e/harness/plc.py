@@ -1,0 +1,114 @@
+"""A Modbus TCP device on pymodbus, which tests can watch, switch off and corrupt."""
+
+import asyncio
+import threading
+from collections import namedtuple
+
+from pymodbus.datastore import ModbusSequentialDataBlock, ModbusServerContext, ModbusSlaveContext
+from pymodbus.server.async_io import ModbusConnectedRequestHandler, ModbusTcpServer
+
+from harness.waiting import wait_for, wait_until_equal
+
+COILS, DISCRETE_INPUTS, HOLDING, INPUT = 1, 2, 3, 4  # the functions that read them
+Call = namedtuple("Call", "unit function address count")
+
+
+def register(
+    name: str, kind: str, offset: int, quantity=1, table="HoldingRegister", value=None, **visitor
+) -> dict:
+    """One of a ModbusDevice's properties."""
+    visitor |= {"register": table, "offset": offset, "quantity": quantity}
+    return {"name": name, "type": kind, "visitor": visitor} | ({"value": value} if value else {})
+
+
+class Plc:
+    """Units 1 to 3, each with 512 entries in each table."""
+
+    def __init__(self):
+        self.port = 0
+        self.calls: list[Call] = []
+        self.garbage: bytes | None = None  # sent in place of every reply
+        self._units = {unit: self._new_unit() for unit in (1, 2, 3)}
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        context = ModbusServerContext(self._units, single=False)
+        self._modbus = ModbusTcpServer(context, loop=self._loop, response_manipulator=self._corrupt)
+
+    def __enter__(self):
+        self._thread.start()
+        self.switch_on()
+        return self
+
+    def __exit__(self, *_):
+        self.switch_off()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    @property
+    def endpoint(self) -> str:
+        return f"127.0.0.1:{self.port}"
+
+    @property
+    def connections(self) -> int:
+        return len(self._modbus.active_connections)
+
+    def spec(self, *properties: dict, unit=1) -> dict:
+        """Of a ModbusDevice here. By default it reads holding register 0 as `level`."""
+        return {
+            "parameters": {"syncInterval": "100ms", "timeout": "2s"},
+            "protocol": {"tcp": {"endpoint": self.endpoint, "workerID": unit}},
+            "properties": list(properties) or [register("level", "uint16", 0)],
+        }
+
+    def set(self, table: int, address: int, values: list[int], unit=1):
+        self._units[unit].setValues(table, address, values)
+
+    def is_polled(self, times: int):
+        wanted = len(self.calls) + times
+        wait_for(lambda: len(self.calls) >= wanted, f"{times} more requests")
+
+    def is_left_alone(self):
+        wait_until_equal(lambda: self.connections, 0)
+
+    def switch_on(self):
+        self._listener = self._run(self._loop.create_server(self._new_handler, "127.0.0.1", self.port))
+        self.port = self._listener.sockets[0].getsockname()[1]
+
+    def switch_off(self):
+        self._run(self._drop_everything())
+
+    def _run(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    async def _drop_everything(self):
+        self._listener.close()
+        while others := asyncio.all_tasks() - {asyncio.current_task()}:
+            for handler in list(self._modbus.active_connections.values()):
+                handler.transport.abort()
+            await asyncio.wait(others, timeout=0.01)
+
+    @staticmethod
+    def _new_unit() -> ModbusSlaveContext:
+        tables = {name: ModbusSequentialDataBlock(0, [0] * 512) for name in ("co", "di", "hr", "ir")}
+        return ModbusSlaveContext(**tables, zero_mode=True)
+
+    def _corrupt(self, response):
+        return (self.garbage, True) if self.garbage else (response, False)
+
+    def _new_handler(self):
+        calls = self.calls
+
+        class Recording(ModbusConnectedRequestHandler):
+            def execute(self, request, *address):
+                calls.append(
+                    Call(
+                        request.unit_id,
+                        request.function_code,
+                        request.address,
+                        getattr(request, "count", None),
+                    )
+                )
+                super().execute(request, *address)
+
+        return Recording(self._modbus)

@@ -1,0 +1,160 @@
+"""`cuttle up`: everything in one process, used as a gateway's owner would."""
+
+import re
+import signal
+import socket
+
+import pytest
+import yaml
+
+from harness.links import FAN, HEALTHY, MODBUS, Link, fan_spec, link_manifest, links_in, phase_of
+from harness.processes import peer
+from harness.servers import Server, write_yaml
+from harness.waiting import dig, wait_for, wait_until_equal
+
+pytestmark = pytest.mark.only("embedded")
+
+NODE = "edge-worker"
+
+
+def up(workspace, *arguments) -> Server:
+    data = workspace.folder / "data"
+    (data / "kubeconfig").unlink(missing_ok=True)  # an earlier run's names another port
+    process = workspace.start_cuttle("up", "--data-dir", data, "--listen", "127.0.0.1:0", *arguments)
+    server = Server.once_ready(process, data / "kubeconfig")
+    for path in (links_in("default"), FAN.devices("default"), f"/api/v1/nodes/{NODE}"):
+        server.api.wait_until_served(path)
+    return server
+
+
+def fan(name: str, **changes) -> dict:
+    return link_manifest(name, NODE, FAN, fan_spec(**changes))
+
+
+def refusal(workspace, *arguments) -> str:
+    """The one line with which the program gives up."""
+    done = workspace.run(workspace.binary, *arguments, check=False)
+    assert done.returncode > 0
+    assert len(done.stderr.splitlines()) == 1, done.stderr
+    return done.stderr
+
+
+def test_the_demo_runs_stops_and_resumes(workspace):
+    def healthy_links(api) -> dict[str, str]:
+        def listed():
+            links = api.get(links_in("default"))["items"]
+            return len(links) >= 3 and all(phase_of(link) == HEALTHY for link in links) and links
+
+        wait_for(listed, "healthy links")
+        Link(api, "default", "power-meter", MODBUS).keeps_reporting()
+        return {
+            link["metadata"]["name"]: link["metadata"]["uid"] for link in wait_for(listed, "healthy links")
+        }
+
+    first = up(workspace, "--demo")
+    links = healthy_links(first.api)
+    wait_for(
+        lambda: all(word in first.process.log() for word in [*links, "kubectl"]), "the links to be printed"
+    )
+    first.process.stop(signal.SIGINT)
+
+    assert healthy_links(up(workspace, "--demo").api) == links
+
+
+def test_a_restart_finds_links_and_keeps_credentials(workspace):
+    first = up(workspace)
+    first.api.create(links_in("default"), fan("fan"))
+    uid = Link(first.api, "default", "fan", FAN).reaches(HEALTHY).device("metadata", "uid")
+    first.process.kill()
+
+    first.api.url = up(workspace).api.url
+    link = Link(first.api, "default", "fan", FAN)
+    link.keeps_reporting()
+    assert link.reaches(HEALTHY).device("metadata", "uid") == uid
+
+
+def test_manifests_are_applied_and_followed(workspace):
+    folder = workspace.folder / "manifests"
+    folder.mkdir()
+    write_yaml(folder / "fans.yaml", fan("one"), fan("two"))
+    (folder / "broken.yaml").write_text("kind: DeviceLink\nmetadata:\n  name: a: b\n")
+    (folder / "notepad.yaml").write_text(yaml.safe_dump(fan("notepad")), encoding="utf-8-sig", newline="\r\n")
+    server = up(workspace, "--manifests", folder)
+
+    def link(name):
+        return Link(server.api, "default", name, FAN)
+
+    for name in ("one", "two", "notepad"):
+        link(name).reaches(HEALTHY)
+    wait_for(
+        lambda: re.search(r"broken\.yaml.*line 3", server.process.log()), "the broken file to be reported"
+    )
+
+    write_yaml(folder / "fans.yaml", fan("one", gear="slow"), fan("two"))
+    write_yaml(folder / "broken.yaml", fan("mended"))
+    write_yaml(folder / "later.yaml", fan("later"))
+    wait_until_equal(lambda: link("one").device("status", "gear"), "slow")
+    link("mended").reaches(HEALTHY)
+    link("later").reaches(HEALTHY)
+
+
+def test_kubectl_needs_no_flags(workspace):
+    program, server = peer("kubectl"), up(workspace)
+    workspace.env["KUBECONFIG"] = str(server.api.kubeconfig)
+    manifest = workspace.folder / "fan.yaml"
+
+    def kubectl(command: str) -> str:
+        return workspace.run(program, *command.split()).stdout
+
+    assert "created" in kubectl(f"apply -f {write_yaml(manifest, fan('fan'))}")
+    assert "unchanged" in kubectl(f"apply -f {manifest}")
+    kubectl("wait --for=condition=DeviceConnected dl/fan")
+    header, row = (line.split() for line in kubectl("get dl").splitlines())
+    assert header == ["NAME", "KIND", "NODE", "ADAPTOR", "PHASE", "STATUS", "AGE"]
+    assert row[:-1] == ["fan", FAN.kind, NODE, FAN.adaptor_name, "DeviceConnected", "Healthy"]
+
+    assert "configured" in kubectl(f"apply -f {write_yaml(manifest, fan('fan', gear='slow'))}")
+    kubectl("wait --for=jsonpath={.status.gear}=slow dummyspecialdevice/fan")
+
+    kubectl(f"cordon {NODE}")
+    kubectl("wait --for=condition=NodeExisted=False dl/fan")
+    kubectl(f"uncordon {NODE}")
+    kubectl("wait --for=condition=DeviceConnected dl/fan")
+
+    kubectl(f"delete -f {manifest}")
+    assert dig(yaml.safe_load(kubectl("get dl,dummyspecialdevices -o yaml")), "items") == []
+
+
+@pytest.mark.parametrize("command", ["brain", "limb"])
+@pytest.mark.parametrize(
+    "text", [None, "clusters: [", "current-context: nowhere"], ids=["absent", "broken", "empty"]
+)
+def test_a_bad_kubeconfig_is_refused(workspace, command, text):
+    path = workspace.folder / "bad-config"
+    if text:
+        path.write_text(text)
+    flags = ["--kubeconfig", path, "--metrics-addr", "0"]
+    if command == "limb":
+        flags += ["--node-name", NODE, "--socket-dir", workspace.folder, "--state-dir", workspace.folder]
+
+    assert re.search("bad-config|nowhere", refusal(workspace, command, *flags))
+
+
+@pytest.mark.parametrize("command", ["up", "apiserver"])
+def test_a_port_in_use_is_refused(workspace, command):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        assert address in refusal(
+            workspace, command, "--data-dir", workspace.folder / "data", "--listen", address
+        )
+
+
+def test_a_held_data_folder_is_refused_and_left_alone(workspace):
+    server, data = up(workspace), workspace.folder / "data"
+    kubeconfig = server.api.kubeconfig.read_text()
+    for command in ("up", "apiserver"):
+        assert str(data) in refusal(workspace, command, "--data-dir", data, "--listen", "127.0.0.1:0")
+
+    assert server.api.kubeconfig.read_text() == kubeconfig
+    server.api.create(links_in("default"), fan("fan"))
+    Link(server.api, "default", "fan", FAN).reaches(HEALTHY)
