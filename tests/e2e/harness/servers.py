@@ -54,8 +54,7 @@ def write_yaml(path: Path, *documents: dict) -> Path:
 def make_certificate(workspace: Workspace, name: str, subject: str) -> tuple[Path, Path]:
     """A self-signed certificate for 127.0.0.1, and its key."""
     certificate, key = workspace.folder / f"{name}.crt", workspace.folder / f"{name}.key"
-    request = "req -x509 -nodes -days 2 -newkey ec -pkeyopt ec_paramgen_curve:P-256"
-    request += " -addext subjectAltName=IP:127.0.0.1"
+    request = "req -x509 -nodes -days 2 -newkey rsa:2048 -addext subjectAltName=IP:127.0.0.1"
     workspace.run(peer("openssl"), *request.split(), "-subj", subject, "-out", certificate, "-keyout", key)
     return certificate, key
 
