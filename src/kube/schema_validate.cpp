@@ -144,10 +144,6 @@ class ValueCheck {
     if (rules.multiple_of > 0 && !is_multiple(value_, rules.multiple_of)) {
       reject(fmt::format("should be a multiple of {}", rules.multiple_of));
     }
-    if ((rules.format == "int32" && (number < -0x1p31 || number >= 0x1p31)) ||
-        (rules.format == "float" && std::abs(number) > std::numeric_limits<float>::max())) {
-      reject("must fit the format " + rules.format);
-    }
   }
 
   void check_count(const NodeRules::Count& count, std::string_view what) {
@@ -195,7 +191,7 @@ class ValueCheck {
       if (const auto* child = node.child(name)) {
         ValueCheck(field, path_.field(name), errors_).against(*child);
       } else if (node.refuses_others && !errors_.full()) {
-        errors_.add(FieldError::forbidden(path_.field(name).text(), "no further properties are allowed"));
+        errors_.add(FieldError::invalid(path_.text(), name, "is a forbidden property"));
       }
     }
     if (node.embedded) {
@@ -224,7 +220,7 @@ class ValueCheck {
       if (node.items) {
         ValueCheck(value_[i], path_.item(i), errors_).against(*node.items);
       }
-      if (node.list_type == Schema::Node::ListType::atomic) {
+      if (node.list_type == Schema::Node::ListType::atomic || node.allows_duplicates) {
         continue;
       }
       if (const auto key = list_key_of(value_[i], node); !seen.insert(identity_of(key)).second) {

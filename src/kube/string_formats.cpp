@@ -86,7 +86,7 @@ struct StringFormat {
 };
 
 constexpr auto string_formats = std::to_array<StringFormat>({
-    {"byte", [](std::string_view text) { return decode_base64(text).has_value(); }},
+    {"byte", [](std::string_view text) { return !text.empty() && decode_base64(text).has_value(); }},
     {"cidr", is_cidr},
     {"date", [](std::string_view text) { return is_date_time(std::string(text) + "T00:00:00Z"); }},
     {"datetime", is_date_time},
