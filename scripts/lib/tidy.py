@@ -38,6 +38,7 @@ def units_of(build: Path, targets: list[str]) -> list[Path]:
 def is_clean(build: Path, unit: Path) -> bool:
     # To clang-tidy, the files in a unity unit are headers: HeaderFilterRegex lets their findings show.
     command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "-p", build, unit]
+    command.append("--checks=-bugprone-suspicious-include")  # a unity unit includes .cpp files
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
         print(done.stdout + done.stderr, end="", flush=True)
