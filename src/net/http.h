@@ -81,6 +81,9 @@ struct Response {
   // the client has room for it. That call is stopped when the client goes away or the server stops,
   // and an error from it breaks the response off.
   std::unique_ptr<BodyStream> stream;
+
+  // With status 101 and its headers: after them, the server joins the client's connection to this one.
+  StreamPtr tunnel;
 };
 
 }  // namespace cuttle::net

@@ -3,6 +3,7 @@
 #include "net/framing.h"
 #include "net/http1.h"
 #include "net/http_site.h"
+#include "net/relay.h"
 
 namespace cuttle::net {
 namespace {
@@ -46,10 +47,22 @@ class Http1Connection {
     Response response = co_await call_handler(exchange.context(), site_,
                                               {std::move(head->method), std::move(head->target),
                                                std::move(head->headers), *std::move(body), peer_});
+    if (response.tunnel) {
+      co_await exchange.stop();  // which puts back what the client has sent ahead
+      co_return co_await switch_protocols(ctx, std::move(response));
+    }
     if (!co_await write_response(ctx, exchange.context(), std::move(response))) {
       keep_alive_ = false;
     }
     co_await exchange.stop();
+  }
+
+  Task<void> switch_protocols(Context ctx, Response response) {
+    keep_alive_ = false;
+    const std::string head = format_http1_head(response.status, response.headers);
+    if (co_await stream_.write(ctx.with_timeout(site_.options.write_timeout), head)) {
+      co_await splice(ctx, stream_, *response.tunnel);
+    }
   }
 
   Task<Result<std::string>> read_body(Context ctx, const Http1Head& head, Http1Reader& reader) {

@@ -11,7 +11,7 @@ namespace cuttle::apiserver {
 namespace {
 
 std::string resource_verb(std::string_view method, bool named, const net::Query& query) {
-  if (method == "GET") {
+  if (method == "GET" || method == "HEAD") {
     return named ? "get" : query_flag(query, "watch") ? "watch" : "list";
   }
   if (method == "DELETE") {
@@ -58,6 +58,9 @@ Action action_of(std::string_view method, const Target& target) {
   }
   action.resource = rest[0];
   action.key.name = rest.size() > 1 ? rest[1] : "";
+  if (rest.size() > 3 && rest[2] == "proxy") {  // what follows is the backend's own path
+    rest = rest.first(3);
+  }
   action.subresource = rest.size() > 2 ? fmt::to_string(fmt::join(rest.subspan(2), "/")) : "";
   action.verb = resource_verb(method, !action.key.name.empty(), target.query);
   return action;

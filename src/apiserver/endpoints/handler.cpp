@@ -85,6 +85,9 @@ Task<Outcome<net::Response>> Handler::serve_resource(rest::Call call, const net:
       !fits(verb->scope_at(path), action.key, kind.resource.namespaced)) {
     co_return no_such_method();
   }
+  if (endpoint->connector != nullptr) {  // built in, so it outlives the request
+    co_return co_await endpoint->connector->connect(call, request);
+  }
   if (!kind.deprecation.empty()) {
     call.warnings.push_back(kind.deprecation);
   }

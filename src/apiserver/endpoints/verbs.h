@@ -28,8 +28,12 @@ struct Verb {
   std::string_view name;
   std::string_view method;  // in lower case; empty if it shares another verb's route
   Scope scope;
-  bool (*offered_by)(const rest::Endpoint&);
+  bool (*implemented_by)(const rest::Endpoint&);
   Task<Outcome<net::Response>> (*serve)(Exchange&);
+
+  bool offered_by(const rest::Endpoint& endpoint) const {
+    return endpoint.connector != nullptr ? endpoint.connector->offers(name) : implemented_by(endpoint);
+  }
 
   // A subresource belongs to one object, whatever the verb.
   Scope scope_at(std::string_view path) const { return path.contains('/') ? Scope::object : scope; }

@@ -11,6 +11,7 @@
 #include "apiserver/registry/status.h"
 #include "apiserver/storage/watcher.h"
 #include "kube/selector.h"
+#include "net/http.h"
 
 // What storage can do. It serves a verb by deriving from that verb's interface.
 namespace cuttle::apiserver::rest {
@@ -56,6 +57,7 @@ struct DeleteOptions {
   std::optional<std::string> uid;
   std::optional<std::string> resource_version;
   Propagation propagation = Propagation::unspecified;
+  std::optional<std::int64_t> grace_period_seconds;
 };
 
 struct Written {
@@ -123,6 +125,13 @@ class CollectionDeleter : public virtual Storage {
   virtual Task<Outcome<List>> remove_all(Call& call, ListOptions which, DeleteOptions options) = 0;
 };
 
+// Passes a request on to somewhere else, as pods/exec does.
+class Connector : public virtual Storage {
+ public:
+  virtual bool offers(std::string_view verb) const = 0;
+  virtual Task<Outcome<net::Response>> connect(Call& call, const net::Request& request) = 0;
+};
+
 // The storage behind one path, with null for what it cannot do.
 struct Endpoint {
   template <std::derived_from<Storage> T>
@@ -134,7 +143,8 @@ struct Endpoint {
         creator(as<Creator>(*served)),
         updater(as<Updater>(*served)),
         deleter(as<Deleter>(*served)),
-        collection_deleter(as<CollectionDeleter>(*served)) {}
+        collection_deleter(as<CollectionDeleter>(*served)),
+        connector(as<Connector>(*served)) {}
 
   const Kind& kind() const { return storage->kind(); }
 
@@ -146,6 +156,7 @@ struct Endpoint {
   Updater* updater;
   Deleter* deleter;
   CollectionDeleter* collection_deleter;
+  Connector* connector;
 
  private:
   template <typename Interface, typename T>
