@@ -36,6 +36,14 @@ class StatusSink {
 
   // Says that the device is reachable and in this state. Call it after every reading, changed or not.
   virtual void report(const Status& status) = 0;
+
+  // In place of report(), while a deadband holds some values back: `held` is for the device object, and
+  // `exact` for whoever wants every reading.
+  virtual void report_held(const Status& held, const Status& /*exact*/) { report(held); }
+
+  // Whether a reading that differs from the last one reported only in its time is of use now. If it is
+  // not, a driver may save itself the making of the status.
+  virtual bool wants_repeats() const { return true; }
 };
 
 // One device, from its first spec until its link goes. The host never overlaps two calls.
