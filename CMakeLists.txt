@@ -3,6 +3,7 @@ project(cuttle VERSION 0.1.0 LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(CUTTLE_SANITIZE "Build with ASan and UBSan" OFF)
+option(CUTTLE_FUZZ "Build the libFuzzer targets" OFF)
 option(CUTTLE_PRECOMPILE "Precompile the common headers" OFF)
 
 include(cmake/Toolchain.cmake)

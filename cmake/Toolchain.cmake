@@ -23,6 +23,11 @@ if(CUTTLE_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(CUTTLE_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  add_link_options(-fsanitize=fuzzer-no-link)
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CUTTLE_PRECOMPILE)
   set(CMAKE_CXX_COMPILER_LAUNCHER "${CCACHE}")
