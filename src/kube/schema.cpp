@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "kube/json_values.h"
+#include "kube/quantity.h"
 #include "kube/schema_node.h"
 
 namespace cuttle::kube {
@@ -70,9 +71,35 @@ class Pruner {
   }
 };
 
+bool is_empty_value(const Json& value, const Schema::Node& node) {
+  using enum Schema::Node::Type;
+  switch (node.type) {
+    case string:
+      return value.is_string() && as_text(value).empty();
+    case integer:
+      return value == 0;
+    case boolean:
+      return value == false;
+    default:
+      return (node.type == array ? value.is_array() : value.is_object()) && value.empty();
+  }
+}
+
+// Clients compare objects after a round trip through their own types, which rewrites quantities.
+void normalize_quantity(Json& value) {
+  if (auto quantity = Quantity::parse(value.is_number() ? to_text(value) : trim(as_text(value)))) {
+    value = std::move(quantity->text);
+  }
+}
+
 class Defaulter {
  public:
   Result<> fill(Json& value, const Schema::Node& node) {
+    if (node.omits_empty && is_empty_value(value, node)) {
+      value = nullptr;
+    } else if (node.rules && node.rules->format == "quantity") {
+      normalize_quantity(value);
+    }
     if (value.is_null() && !node.nullable && node.default_value() != nullptr) {
       value = TRY(copy_default(node));
     }
@@ -156,23 +183,36 @@ std::vector<std::string> prune_value(Json& value, const Schema::Node& node) {
 
 Result<> fill_defaults(Json& value, const Schema::Node& node) { return Defaulter().fill(value, node); }
 
-const Schema::Node* Schema::root() const { return compiled_ ? &compiled_->root : nullptr; }
+Schema Schema::deferred(std::function<Schema()> make) {
+  Schema schema;
+  schema.make_ = std::move(make);
+  return schema;
+}
+
+const Schema::Compiled* Schema::compiled() const {
+  if (!compiled_ && make_) {
+    compiled_ = make_().compiled_;
+  }
+  return compiled_.get();
+}
+
+const Schema::Node* Schema::root() const { return compiled() != nullptr ? &compiled_->root : nullptr; }
 
 const std::vector<std::string>& Schema::unenforced() const {
   static const std::vector<std::string> none;
-  return compiled_ ? compiled_->unenforced : none;
+  return compiled() != nullptr ? compiled_->unenforced : none;
 }
 
 std::vector<std::string> Schema::prune(Json& object) const {
-  return compiled_ ? prune_value(object, *root()) : std::vector<std::string>();
+  return root() != nullptr ? prune_value(object, *root()) : std::vector<std::string>();
 }
 
 Result<> Schema::apply_defaults(Json& object) const {
-  return compiled_ ? fill_defaults(object, *root()) : Result<>();
+  return root() != nullptr ? fill_defaults(object, *root()) : Result<>();
 }
 
 FieldErrors Schema::validate(const Json& object) const {
-  return compiled_ ? validate_value(object, *root(), {}) : FieldErrors();
+  return root() != nullptr ? validate_value(object, *root(), {}) : FieldErrors();
 }
 
 std::string_view Schema::type_at(std::string_view path) const {

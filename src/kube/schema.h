@@ -1,6 +1,7 @@
 #pragma once
 
 #include <expected>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -23,9 +24,15 @@ class Schema {
   // Accepts and keeps anything.
   Schema() = default;
 
+  // Gives the schema whose properties a built-in node shares when it names an `x-type`.
+  using Types = Schema (*)(const std::string& name);
+
+  // Calls `make` when it is first used.
+  static Schema deferred(std::function<Schema()> make);
+
   // Errors name their place below `path`: "<path>.properties[spec].type".
   static std::expected<Schema, FieldErrors> compile(const Json& schema, std::string_view path = "",
-                                                    Dialect dialect = Dialect::custom);
+                                                    Dialect dialect = Dialect::custom, Types types = nullptr);
 
   // One sentence for each feature that the schema uses and validate() does not enforce.
   const std::vector<std::string>& unenforced() const;
@@ -48,7 +55,10 @@ class Schema {
 
  private:
   struct Compiled;
-  std::shared_ptr<const Compiled> compiled_;
+  const Compiled* compiled() const;
+
+  mutable std::shared_ptr<const Compiled> compiled_;
+  std::function<Schema()> make_;
 };
 
 }  // namespace cuttle::kube

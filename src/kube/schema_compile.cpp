@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "kube/json_values.h"
+#include "kube/quantity.h"
 #include "kube/schema_node.h"
 #include "kube/schema_structure.h"
 
@@ -82,9 +83,37 @@ void read_names_and_choices(const Json& schema, Schema::Node& node) {
   }
 }
 
+bool is_quantity(std::string_view text) { return Quantity::parse(text).has_value(); }
+
+// Go clients cannot read one with any other number of decimals.
+bool is_micro_time(std::string_view text) {
+  const auto point = text.find('.');
+  return format_check_for("date-time")(text) && point != std::string_view::npos &&
+         text.find_first_not_of("0123456789", point + 1) == point + 7;
+}
+
+void read_built_in_keywords(const Json& schema, Schema::Types types, Schema::Node& node) {
+  const auto number = [&](std::string_view keyword) {
+    return static_cast<std::uint8_t>(as_integer(member(schema, keyword)).value_or(0));
+  };
+  node.protobuf = {number("x-protobuf-field"), number("x-protobuf-within"),
+                   schema.contains("x-protobuf-json")};
+  node.omits_empty = member(schema, "x-omit-empty") == true;
+  node.allows_duplicates = true;
+  if (const auto format = text_at(schema, "format"); format == "quantity" || format == "micro-time") {
+    rules_of(node).format = format;
+    rules_of(node).format_check = format == "quantity" ? is_quantity : is_micro_time;
+  }
+  if (types != nullptr && schema.contains("x-type")) {
+    const Schema shared = types(text_at(schema, "x-type"));
+    node.properties = shared.root()->properties;
+    node.properties_owner = shared.root()->properties_owner;
+  }
+}
+
 class SchemaCompiler {
  public:
-  explicit SchemaCompiler(Schema::Dialect dialect) : dialect_(dialect) {}
+  SchemaCompiler(Schema::Dialect dialect, Schema::Types types) : dialect_(dialect), types_(types) {}
 
   Schema::Node compile(const Json& schema, SchemaPlace place, const std::string& path) {
     if (errors.full() || !is_well_formed(schema, place, path)) {
@@ -102,6 +131,9 @@ class SchemaCompiler {
         .merged_by_patches = as_text(member(schema, "x-kubernetes-patch-strategy")).contains("merge"),
     };
     read_children(schema, place == SchemaPlace::branch ? place : SchemaPlace::field, path, node);
+    if (dialect_ == Schema::Dialect::built_in) {
+      read_built_in_keywords(schema, types_, node);
+    }
     read_branches(schema, path, node);
     read_limits(schema, node);
     read_names_and_choices(schema, node);
@@ -138,10 +170,14 @@ class SchemaCompiler {
   }
 
   void read_children(const Json& schema, SchemaPlace place, const std::string& path, Schema::Node& node) {
-    const auto& properties = as_object(member(schema, "properties"));
-    node.properties.reserve(properties.size());
-    for (const auto& [name, property] : properties) {
-      node.properties.push_back({name, compile(property, place, property_path(path, name))});
+    if (const auto& declared = as_object(member(schema, "properties")); !declared.empty()) {
+      const auto properties = std::make_shared<std::vector<Schema::Node::Property>>();
+      properties->reserve(declared.size());
+      for (const auto& [name, property] : declared) {
+        properties->push_back({name, compile(property, place, property_path(path, name))});
+      }
+      node.properties = *properties;
+      node.properties_owner = properties;
     }
     node.items = compile_keyword(schema, "items", place, path);
     node.others = compile_keyword(schema, "additionalProperties", place, path);
@@ -216,15 +252,16 @@ class SchemaCompiler {
   }
 
   Schema::Dialect dialect_;
+  Schema::Types types_;
   std::map<std::string, Pattern, std::less<>> patterns_;
   std::size_t pattern_instructions_ = 0;
 };
 
 }  // namespace
 
-std::expected<Schema, FieldErrors> Schema::compile(const Json& schema, std::string_view path,
-                                                   Dialect dialect) {
-  SchemaCompiler compiler(dialect);
+std::expected<Schema, FieldErrors> Schema::compile(const Json& schema, std::string_view path, Dialect dialect,
+                                                   Types types) {
+  SchemaCompiler compiler(dialect, types);
   Compiled compiled{.root = compiler.compile(schema, SchemaPlace::root, std::string(path))};
   if (!compiler.errors.empty()) {
     return std::unexpected(std::move(compiler.errors));

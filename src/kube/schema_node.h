@@ -4,6 +4,7 @@
 #include <limits>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,7 +31,17 @@ struct Schema::Node {
   bool embedded = false;            // a resource inside another
   bool merged_by_patches = false;   // x-kubernetes-patch-strategy: merge
 
-  std::vector<Property> properties;  // sorted by name
+  // Only built-in kinds have these.
+  bool omits_empty = false;        // x-omit-empty: "", 0, false, [] and {} are the same as no value
+  bool allows_duplicates = false;  // whatever its list type
+  struct {
+    std::uint8_t field = 0;   // x-protobuf-field
+    std::uint8_t within = 0;  // x-protobuf-within: the field whose message holds it, if not the object's own
+    bool json = false;        // x-protobuf-json: its message holds JSON text
+  } protobuf = {};
+
+  std::span<const Property> properties;  // sorted by name
+  std::shared_ptr<const void> properties_owner;
   std::unique_ptr<Node> others;      // additionalProperties
   std::unique_ptr<Node> items;
   std::unique_ptr<Rules> rules;

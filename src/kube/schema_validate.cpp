@@ -220,7 +220,7 @@ class ValueCheck {
       if (node.items) {
         ValueCheck(value_[i], path_.item(i), errors_).against(*node.items);
       }
-      if (node.list_type == Schema::Node::ListType::atomic) {
+      if (node.list_type == Schema::Node::ListType::atomic || node.allows_duplicates) {
         continue;
       }
       if (const auto key = list_key_of(value_[i], node); !seen.insert(identity_of(key)).second) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.h"
 #include "kube/json_path.h"
 #include "kube/selector.h"
 
@@ -87,6 +88,31 @@ Column::Cell text_cell(std::string path, std::string otherwise) {
     const std::string text = kube::field_text(object, path);
     return text.empty() ? otherwise : text;
   };
+}
+
+Column count_column(std::string name, std::string path) {
+  return {.name = std::move(name),
+          .cell = [path = std::move(path)](const Json& object, WallTime) -> Json {
+            return as_integer(at_path(object, path)).value_or(0);
+          },
+          .type = "integer"};
+}
+
+std::string selector_text(const Json& selector) {
+  if (!selector.is_object()) {
+    return std::string(as_text(selector));
+  }
+  const bool plain = std::ranges::all_of(selector, &Json::is_string);
+  const auto parsed = kube::LabelSelector::from_json(plain ? Json{{"matchLabels", selector}} : selector);
+  return parsed ? parsed->text() : "";
+}
+
+const Json& at_path(const Json& object, std::string_view path) {
+  const Json* value = &object;
+  for (const std::string_view name : split(path, '.')) {
+    value = &member(*value, name);
+  }
+  return *value;
 }
 
 Result<Column> printer_column(const Json& definition) {

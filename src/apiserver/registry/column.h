@@ -26,6 +26,15 @@ Column age_column();
 // The text at a dotted path, or `otherwise`.
 Column::Cell text_cell(std::string path, std::string otherwise = "");
 
+// The integer at a dotted path, or 0.
+Column count_column(std::string name, std::string path);
+
+// Text, a LabelSelector or a map of labels, in the syntax of `kubectl get -l`. Empty if it is invalid.
+std::string selector_text(const Json& selector);
+
+// The value at a dotted path, or null.
+const Json& at_path(const Json& object, std::string_view path);
+
 // An entry of a CRD's additionalPrinterColumns. Fails on a bad jsonPath.
 Result<Column> printer_column(const Json& definition);
 

@@ -1,13 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "apiserver/registry/column.h"
+#include "apiserver/registry/schemas.h"
 #include "apiserver/storage/record.h"
-#include "base/embedded_file.h"
 #include "kube/resource.h"
 #include "kube/schema.h"
 
@@ -33,12 +32,7 @@ struct Kind {
 // Completes a declaration with the usual names, and with the schema in schemas/<singular>.yaml.
 Kind built_in_kind(Kind kind);
 
-// Reads schemas/<name>.yaml.
-Json built_in_schema(std::string_view name);
-
 // Adds apiVersion, kind and metadata to a kind's schema.
 Json with_standard_fields(Json schema);
-
-std::span<const EmbeddedFile> schema_files();
 
 }  // namespace cuttle::apiserver

@@ -16,9 +16,21 @@ Json deletion_receipt(const kube::Resource& resource, const Json& object) {
           {"details", details}};
 }
 
-void mark_deleted(Json& metadata, WallTime now) {
-  metadata["deletionTimestamp"] = format_timestamp(now);
-  metadata["deletionGracePeriodSeconds"] = 0;
+// The timestamp is the end of the grace period.
+void set_grace_period(Json& metadata, WallTime start, std::int64_t seconds) {
+  metadata["deletionTimestamp"] = format_timestamp(start + std::chrono::seconds(seconds));
+  metadata["deletionGracePeriodSeconds"] = seconds;
+}
+
+void shorten_grace_period(Json& metadata, std::int64_t seconds) {
+  const std::int64_t granted = as_integer(at(metadata, "deletionGracePeriodSeconds")).value_or(0);
+  if (const auto end = parse_timestamp(as_text(at(metadata, "deletionTimestamp"))); end && seconds < granted) {
+    set_grace_period(metadata, *end - std::chrono::seconds(granted), seconds);
+  }
+}
+
+void mark_deleted(Json& metadata, WallTime now, std::int64_t grace_period) {
+  set_grace_period(metadata, now, grace_period);
   if (const auto generation = as_integer(at(metadata, "generation"));
       generation && *generation < std::numeric_limits<std::int64_t>::max()) {
     metadata["generation"] = *generation + 1;
@@ -38,17 +50,20 @@ Task<Outcome<rest::Encoded>> Store::remove(rest::Call& call, rest::DeleteOptions
   CO_TRY(check_precondition(kind_.resource, old, "resourceVersion", options.resource_version));
 
   Json object = old;
+  const std::int64_t grace_period = strategy_->grace_period(old, options.grace_period_seconds);
   if (!is_deleting(old)) {
-    mark_deleted(object["metadata"], call.ctx.wall_time());
+    mark_deleted(object["metadata"], call.ctx.wall_time(), grace_period);
     CO_TRY(strategy_->begin_deletion(object, call.ctx.wall_time()));
+  } else if (options.grace_period_seconds) {
+    shorten_grace_period(object["metadata"], grace_period);
   }
   if (options.propagation != rest::Propagation::unspecified) {
     set_finalizer(object, orphan_finalizer, options.propagation == rest::Propagation::orphan);
     set_finalizer(object, foreground_finalizer, options.propagation == rest::Propagation::foreground);
   }
-  const bool released = is_released(object);
+  const bool receipt = is_released(object) && !strategy_->traits().returns_deleted;
   const rest::Encoded saved = CO_TRY(co_await save(lock, std::move(object), old, call.dry_run));
-  co_return released ? rest::encode(deletion_receipt(kind_.resource, old)) : saved;
+  co_return receipt ? rest::encode(deletion_receipt(kind_.resource, old)) : saved;
 }
 
 Task<Outcome<>> Store::remove_record(Context ctx, RecordPtr record, rest::DeleteOptions options,

@@ -29,14 +29,8 @@ void check_field(kube::FieldErrors& errors, std::string field, std::string_view 
 }
 
 void check_immutable(kube::FieldErrors& errors, std::string_view path, const Json& object, const Json& old) {
-  const Json* value = &object;
-  const Json* old_value = &old;
-  for (const std::string_view name : split(path, '.')) {
-    value = &member(*value, name);
-    old_value = &member(*old_value, name);
-  }
-  if (!old.is_null() && *value != *old_value) {
-    errors.add(kube::FieldError::invalid(std::string(path), *value, "field is immutable"));
+  if (const Json& value = at_path(object, path); !old.is_null() && value != at_path(old, path)) {
+    errors.add(kube::FieldError::invalid(std::string(path), value, "field is immutable"));
   }
 }
 

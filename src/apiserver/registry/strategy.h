@@ -18,6 +18,7 @@ class Strategy {
     bool counts_generations = false;
     bool update_needs_version = false;
     bool update_may_create = false;
+    bool returns_deleted = false;  // a deletion answers with the object, not with a Status
     Revision schema_since = 0;  // objects written before it are pruned and defaulted as they are read
   };
 
@@ -36,6 +37,16 @@ class Strategy {
   virtual kube::FieldErrors validate(rest::Call& /*call*/, const Json& /*object*/,
                                      const Json& /*old*/) const {
     return {};
+  }
+
+  // May refuse a valid object because of who writes it.
+  virtual Outcome<> authorize(const rest::Call& /*call*/, const Json& /*object*/, const Json& /*old*/) const {
+    return {};
+  }
+
+  // The seconds that a deleted object stays for. Only a later deletion that allows none removes it.
+  virtual std::int64_t grace_period(const Json& /*object*/, std::optional<std::int64_t> /*requested*/) const {
+    return 0;
   }
 
   // May refuse the first request to delete an object, or mark the object.
