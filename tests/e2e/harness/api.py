@@ -7,6 +7,7 @@ import socket
 import ssl
 import threading
 from contextlib import closing, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -17,6 +18,32 @@ from harness.waiting import PATIENCE, wait_for
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 NODES = "/api/v1/nodes"
 NETWORK_ERRORS = (OSError, http.client.HTTPException)
+
+
+@dataclass
+class Reply:
+    code: int
+    headers: http.client.HTTPMessage
+    text: str
+
+    @property
+    def body(self) -> dict:
+        return json.loads(self.text)
+
+    @property
+    def refusal(self) -> tuple[int, str | None]:
+        """The code, and the reason in the Status."""
+        return self.code, self.body.get("reason")
+
+    @property
+    def faulty_fields(self) -> set[str]:
+        """Those that a refusal names."""
+        causes = self.body.get("details", {}).get("causes", [])
+        return {cause.get("field", "<nil>") for cause in causes} - {"<nil>"}
+
+    @property
+    def warnings(self) -> list[str]:
+        return [json.loads(value.split(" ", 2)[2]) for value in self.headers.get_all("Warning", [])]
 
 
 class Api:
@@ -35,14 +62,25 @@ class Api:
             identity.write_bytes(b"\n".join(parts))
             self._tls.load_cert_chain(identity)
 
-    def send(self, method: str, path: str, body=None, timeout=PATIENCE) -> http.client.HTTPSConnection:
+    def send(
+        self, method: str, path: str, body=None, timeout=PATIENCE, headers: dict | None = None
+    ) -> http.client.HTTPSConnection:
+        """A body of bytes goes as it is, and any other as JSON."""
         connection = http.client.HTTPSConnection(
             urlsplit(self.url).netloc, context=self._tls, timeout=timeout
         )
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
-        payload = None if body is None else json.dumps(body).encode()
-        connection.request(method, path, payload, self._headers | {"Content-Type": content_type})
+        payload = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+        connection.request(
+            method, path, payload, self._headers | {"Content-Type": content_type} | (headers or {})
+        )
         return connection
+
+    def ask(self, method: str, path: str, body=None, headers: dict | None = None) -> Reply:
+        """Gives the reply, even a refusal."""
+        with closing(self.send(method, path, body, headers=headers)) as connection:
+            reply = connection.getresponse()
+            return Reply(reply.status, reply.headers, reply.read().decode())
 
     def status_of(self, path: str) -> int | None:
         """None while the server cannot be reached."""
@@ -51,19 +89,20 @@ class Api:
         return None
 
     def _call(self, method: str, path: str, body=None):
-        with closing(self.send(method, path, body)) as connection:
-            reply = connection.getresponse()
-            text = reply.read().decode()
-        if method == "GET" and reply.status == 404:
+        reply = self.ask(method, path, body)
+        if method == "GET" and reply.code == 404:
             return None
-        assert reply.status < 300, f"{method} {path}: {reply.status} {text}"
-        return json.loads(text)
+        assert reply.code < 300, f"{method} {path}: {reply.code} {reply.text}"
+        return reply.body
 
     def get(self, path: str) -> dict | None:
         return self._call("GET", path)
 
     def create(self, collection: str, body: dict) -> dict:
         return self._call("POST", collection, body)
+
+    def replace(self, path: str, body: dict) -> dict:
+        return self._call("PUT", path, body)
 
     def patch(self, path: str, changes: dict) -> dict:
         return self._call("PATCH", path, changes)
