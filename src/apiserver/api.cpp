@@ -38,9 +38,13 @@ Api::Api(std::unique_ptr<Database> database, const std::set<kube::GroupVersion>&
          Authenticator authenticator)
     : database_(std::move(database)),
       catalog_(built_in_catalog(*database_, disabled)),
-      handler_(catalog_, std::move(authenticator), authorizer_),
+      policy_(*database_),
+      handler_(catalog_, std::move(authenticator), policy_),
       namespaces_(*database_, catalog_),
       garbage_(*database_, catalog_) {
+  if (catalog_.groups().contains(rbac_group)) {
+    roles_.emplace(*database_, catalog_);
+  }
   if (auto definitions = catalog_.store_of(definitions_collection)) {
     custom_resources_.emplace(*database_, catalog_);
     definitions_.emplace(*database_, std::move(definitions), *custom_resources_);
@@ -51,11 +55,17 @@ Task<void> Api::run(Context ctx, Task<void> serve) {
   TaskGroup storage{Context(ctx.loop())};  // outlasts `ctx`, to finish the writes under way
   storage.spawn(database_->run(storage.context()));
   std::ignore = co_await namespaces_.create_system_namespaces(ctx);  // its controller tries again
+  if (roles_) {
+    std::ignore = co_await roles_->restore_defaults(ctx);  // and so does this one
+  }
 
   TaskGroup controllers(ctx);
   controllers.spawn(namespaces_.run(controllers.context()));
   controllers.spawn(garbage_.run(controllers.context()));
   controllers.spawn(expire_objects(controllers.context(), catalog_.store_of("events"), event_lifetime));
+  if (roles_) {
+    controllers.spawn(roles_->run(controllers.context()));
+  }
   if (definitions_) {
     controllers.spawn(definitions_->run(controllers.context()));
   }

@@ -7,6 +7,7 @@
 #include "apiserver/controllers/definition_controller.h"
 #include "apiserver/controllers/garbage_collector.h"
 #include "apiserver/controllers/namespace_controller.h"
+#include "apiserver/controllers/role_controller.h"
 #include "apiserver/endpoints/handler.h"
 
 namespace cuttle::apiserver {
@@ -34,10 +35,11 @@ class Api {
  private:
   std::unique_ptr<Database> database_;
   Catalog catalog_;
-  AdministratorsOnly authorizer_;
+  Policy policy_;
   Handler handler_;
   NamespaceController namespaces_;
   GarbageCollector garbage_;
+  std::optional<RoleController> roles_;
   std::optional<CustomResources> custom_resources_;
   std::optional<DefinitionController> definitions_;
 };

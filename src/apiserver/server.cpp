@@ -7,43 +7,15 @@
 
 #include "apiserver/api.h"
 #include "apiserver/auth/credentials.h"
+#include "apiserver/auth/serving_certificate.h"
 #include "apiserver/endpoints/bodies.h"
 #include "apiserver/endpoints/view.h"
+#include "apiserver/storage/data_folder.h"
 #include "base/text.h"
 #include "net/http_server.h"
 
 namespace cuttle::apiserver {
 namespace {
-
-constexpr int folder_format = 1;
-
-// The format is checked before anything in the folder is touched, its lock included.
-Result<FileDescriptor> take_folder(const Path& folder) {
-  const Path format_file = folder / "format";
-  const auto stored = read_file(format_file);
-  if (stored) {
-    const auto format = parse_number<int>(trim(*stored));
-    if (!format) {
-      return fail(Code::invalid, "{}: not the format number of a Cuttle data folder", format_file.string());
-    }
-    if (*format > folder_format) {
-      return fail(Code::unsupported,
-                  "{}: the data folder has format {}, from a newer Cuttle; this one reads format {}",
-                  folder.string(), *format, folder_format);
-    }
-  } else if (stored.error().code != Code::not_found) {
-    return fail(stored.error());
-  }
-  TRY(make_private_folder(folder));
-  auto lock = lock_file(folder / "lock");
-  if (!lock && lock.error().code == Code::conflict) {
-    return fail(Code::conflict, "{}: the data folder is held by another process", folder.string());
-  }
-  if (lock && !stored) {
-    TRY(write_private_file(format_file, fmt::format("{}\n", folder_format)));
-  }
-  return lock;
-}
 
 // Where a client on this machine finds the server.
 net::HostPort local_address(net::HostPort bound) {
@@ -53,37 +25,39 @@ net::HostPort local_address(net::HostPort bound) {
   return bound;
 }
 
-std::vector<std::string> certified_hosts(const net::HostPort& wanted, const net::HostPort& bound) {
+std::vector<std::string> certified_hosts(const ServerOptions& options, const net::HostPort& bound) {
   std::array<char, HOST_NAME_MAX + 1> machine{};
   ::gethostname(machine.data(), machine.size() - 1);
-  std::set<std::string> hosts = {"localhost", "127.0.0.1", "::1", local_address(wanted).host,
+  std::set<std::string> hosts = {"localhost", "127.0.0.1", "::1", local_address(options.listen).host,
                                  local_address(bound).host};
-  if (const std::string name = to_lower(machine.data()); kube::check_dns_subdomain(name)) {
-    hosts.insert(name);
-  }
+  hosts.insert(to_lower(machine.data()));
+  std::erase_if(hosts, [](const std::string& host) { return !check_certifiable(host); });
+  hosts.insert(options.tls_hosts.begin(), options.tls_hosts.end());
   return {hosts.begin(), hosts.end()};
 }
 
 class HttpsServer final : public Server {
  public:
-  HttpsServer(FileDescriptor lock, net::ListenerPtr listener, net::TlsServer tls, std::unique_ptr<Api> api,
-              Path kubeconfig)
+  HttpsServer(FileDescriptor lock, net::ListenerPtr listener, ServingCertificate certificate,
+              std::unique_ptr<Api> api, Path kubeconfig, std::size_t max_connections)
       : lock_(std::move(lock)),
         address_(listener->address()),
         listener_(std::move(listener)),
-        tls_(std::move(tls)),
+        certificate_(std::move(certificate)),
         api_(std::move(api)),
-        kubeconfig_(std::move(kubeconfig)) {}
+        kubeconfig_(std::move(kubeconfig)),
+        max_connections_(max_connections) {}
 
   const net::HostPort& address() const override { return address_; }
   const Path& kubeconfig_path() const override { return kubeconfig_; }
 
   Task<void> run(Context ctx) override {
     net::HttpServerOptions options{
-        .tls = tls_,
+        .changing_tls = [this, ctx] { return certificate_.current(ctx.wall_time()); },
         .error_response =
             [](int code, std::string_view message) { return status_response({code, std::string(message)}); },
-        .max_body_size = max_body_bytes};
+        .max_body_size = max_body_bytes,
+        .max_connections = max_connections_};
     return api_->run(ctx, net::serve_http(ctx, std::move(listener_), std::move(options),
                                           std::bind_front(&Api::handle, api_.get())));
   }
@@ -92,9 +66,10 @@ class HttpsServer final : public Server {
   FileDescriptor lock_;
   net::HostPort address_;
   net::ListenerPtr listener_;
-  net::TlsServer tls_;
+  ServingCertificate certificate_;
   std::unique_ptr<Api> api_;
   Path kubeconfig_;
+  std::size_t max_connections_;
 };
 
 }  // namespace
@@ -103,22 +78,28 @@ Result<std::unique_ptr<Server>> Server::open(EventLoop& loop, const ServerOption
   const Path& folder = options.data_folder;
   TRY(Api::check_disabled(options.disabled));
   auto listener = TRY(net::listen_tcp(loop, options.listen));
-  FileDescriptor lock = TRY(take_folder(folder));
-  auto database = TRY(Database::open(loop, TRY(open_sqlite(folder / "objects.db"))));
-  const auto credentials =
-      TRY(Credentials::open(folder, certified_hosts(options.listen, listener->address())));
-  auto tls = TRY(net::TlsServer::make(credentials.serving));
+  FileDescriptor lock = TRY(data_folder::take(folder));
+  TRY(data_folder::check_not_restoring(folder));
+  auto database = TRY(Database::open(loop, TRY(open_sqlite(folder / data_folder::objects_file))));
+  const auto credentials = TRY(Credentials::open(folder));
+  auto certificate = TRY(
+      within((folder / Credentials::certificate_file).string(),
+             ServingCertificate::issue(
+                 {credentials.authority, certified_hosts(options, listener->address()), options.tls_lifetime},
+                 loop.wall_time())));
 
   // Left alone if it is right, so that a full disk does not prevent a start.
-  const Path kubeconfig_file = folder / "kubeconfig";
-  if (const std::string kubeconfig = credentials.kubeconfig(local_address(listener->address()));
+  const Path kubeconfig_file = folder / data_folder::kubeconfig_file;
+  if (const std::string kubeconfig =
+          credentials.kubeconfig("https://" + to_string(local_address(listener->address())), "cuttle-admin",
+                                 {{"token", credentials.admin_token}});
       read_file(kubeconfig_file) != kubeconfig) {
     TRY(write_private_file(kubeconfig_file, kubeconfig));
   }
   auto api =
       std::make_unique<Api>(std::move(database), options.disabled, Authenticator(credentials.admin_token));
-  return std::make_unique<HttpsServer>(std::move(lock), std::move(listener), std::move(tls), std::move(api),
-                                       kubeconfig_file);
+  return std::make_unique<HttpsServer>(std::move(lock), std::move(listener), std::move(certificate),
+                                       std::move(api), kubeconfig_file, options.max_connections);
 }
 
 }  // namespace cuttle::apiserver

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <set>
+#include <vector>
 
 #include "base/context.h"
 #include "base/files.h"
@@ -15,6 +17,9 @@ struct ServerOptions {
   Path data_folder;
   net::HostPort listen{"127.0.0.1", 6443};  // port 0 picks a free one
   std::set<kube::GroupVersion> disabled;    // built-in versions to leave out
+  std::vector<std::string> tls_hosts;       // for the serving certificate, beside this machine's own names
+  std::optional<Duration> tls_lifetime;     // of each serving certificate
+  std::size_t max_connections = 4096;
 };
 
 // The embedded API server: Kubernetes' API over HTTPS, kept in one folder.

@@ -22,6 +22,7 @@ void allow_all_descriptors() {
 Result<void> run_program(const std::function<Task<Result<void>>(Context)>& program) {
   allow_all_descriptors();
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size then fails the write, as a full disk does
   EventLoop loop;
   std::stop_source stop;
   boost::asio::signal_set signals(loop.io(), SIGINT, SIGTERM);

@@ -1,7 +1,20 @@
 #include "cli/apiserver.h"
 
+#include "apiserver/auth/certificates.h"
+
 namespace cuttle::cli {
 namespace {
+
+Result<std::optional<Duration>> parse_tls_lifetime(std::string_view text) {
+  if (text.empty()) {
+    return std::nullopt;
+  }
+  const Duration lifetime = TRY(parse_duration(text));
+  if (lifetime < 1h || lifetime > std::chrono::years(100)) {
+    return fail(Code::invalid, "must be between an hour and 100 years");
+  }
+  return lifetime;
+}
 
 class ApiServerCommand final : public Service {
  public:
@@ -27,11 +40,26 @@ class ApiServerCommand final : public Service {
 
 ServerFlags::ServerFlags(CLI::App& flags) {
   flags.add_option("--listen", listen_, "HOST:PORT of the API; port 0 picks one")->capture_default_str();
+  flags.add_option("--tls-san", tls_hosts_, "Further names and addresses for the serving certificate")
+      ->delimiter(',');
+  flags.add_option("--tls-lifetime", tls_lifetime_,
+                   "Of each serving certificate, such as 2160h. Default: ten years");
+  flags.add_option("--max-connections", max_connections_, "Further clients of the API are refused")
+      ->check(CLI::Range(8, 1'000'000))
+      ->capture_default_str();
 }
 
 Result<std::unique_ptr<apiserver::Server>> ServerFlags::open(EventLoop& loop, const Path& data_folder) const {
   const net::HostPort listen = TRY(within("--listen", net::parse_host_port(listen_)));
-  return apiserver::Server::open(loop, {.data_folder = data_folder, .listen = listen});
+  for (const std::string& host : tls_hosts_) {
+    TRY(within("--tls-san", apiserver::check_certifiable(host)));
+  }
+  const auto tls_lifetime = TRY(within("--tls-lifetime", parse_tls_lifetime(tls_lifetime_)));
+  return apiserver::Server::open(loop, {.data_folder = data_folder,
+                                        .listen = listen,
+                                        .tls_hosts = tls_hosts_,
+                                        .tls_lifetime = tls_lifetime,
+                                        .max_connections = max_connections_});
 }
 
 CommandPtr add_apiserver(CLI::App& program) { return std::make_unique<ApiServerCommand>(program); }

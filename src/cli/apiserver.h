@@ -14,6 +14,9 @@ class ServerFlags {
 
  private:
   std::string listen_ = "127.0.0.1:6443";
+  std::vector<std::string> tls_hosts_;
+  std::string tls_lifetime_;
+  std::size_t max_connections_ = apiserver::ServerOptions().max_connections;
 };
 
 }  // namespace cuttle::cli

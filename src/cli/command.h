@@ -59,5 +59,8 @@ CommandPtr add_brain(CLI::App& program);
 CommandPtr add_limb(CLI::App& program);
 CommandPtr add_adaptor(CLI::App& program);
 CommandPtr add_manifests(CLI::App& program);
+CommandPtr add_kubeconfig(CLI::App& program);
+CommandPtr add_backup(CLI::App& program);
+CommandPtr add_restore(CLI::App& program);
 
 }  // namespace cuttle::cli

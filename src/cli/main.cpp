@@ -23,8 +23,9 @@ int main(int argc, char** argv) {
   });
   program.require_subcommand(0, 1);
   const std::array commands{
-      add_up(program),   add_apiserver(program), add_brain(program),
-      add_limb(program), add_adaptor(program),   add_manifests(program),
+      add_up(program),         add_apiserver(program), add_brain(program),
+      add_limb(program),       add_adaptor(program),   add_manifests(program),
+      add_kubeconfig(program), add_backup(program),    add_restore(program),
   };
   CLI11_PARSE(program, argc, argv);
 

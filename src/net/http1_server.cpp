@@ -34,7 +34,7 @@ class Http1Connection {
     if (!head) {
       co_return co_await refuse(ctx, head.error(), 431);
     }
-    keep_alive_ = head->keep_alive && !head->is_http10;
+    keep_alive_ = site_.keeps_alive && head->keep_alive && !head->is_http10;
     chunks_allowed_ = !head->is_http10;
     headers_only_ = head->method == "HEAD";
     auto body = co_await read_body(reading, *head, *reader);

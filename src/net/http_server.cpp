@@ -8,11 +8,15 @@
 namespace cuttle::net {
 namespace {
 
-Task<void> serve_client(Context ctx, const Site& site, StreamPtr stream) {
+// Clients past the limit get this much room and time to be told so. Any more wait to be accepted.
+constexpr std::size_t max_refused_connections = 64;
+constexpr Duration refusal_timeout = 5s;
+
+Task<void> serve_client(Context ctx, const Site& site, StreamPtr stream, Protocols protocols) {
   Result<TlsConnection> connection = TlsConnection{.stream = std::move(stream)};
-  if (site.options.tls) {
-    connection = co_await site.options.tls->handshake(ctx.with_timeout(site.options.handshake_timeout),
-                                                      std::move(connection->stream), {"h2", "http/1.1"});
+  if (const auto tls = site.options.changing_tls ? site.options.changing_tls() : site.options.tls) {
+    connection = co_await tls->handshake(ctx.with_timeout(site.options.handshake_timeout),
+                                         std::move(connection->stream), std::move(protocols));
   }
   if (!connection) {
     log::debug("cannot serve a client", {{"error", connection.error().message}});
@@ -21,6 +25,26 @@ Task<void> serve_client(Context ctx, const Site& site, StreamPtr stream) {
   } else {
     co_await serve_http1(ctx, site, *std::move(connection));
   }
+}
+
+Task<Response> refuse_for_crowding(const HttpServerOptions& options) {
+  Response response = options.error_response(
+      429, fmt::format("the server is at its limit of {} connections", options.max_connections));
+  response.headers.add("retry-after", "1");
+  co_return response;
+}
+
+Task<void> serve_or_refuse(Context ctx, const Site& site, std::size_t& served, StreamPtr stream) {
+  if (served < site.options.max_connections) {
+    ++served;
+    co_await serve_client(ctx, site, std::move(stream), {"h2", "http/1.1"});
+    --served;
+    co_return;
+  }
+  Site crowded{site.options,
+               [&site](const Context&, const Request&) { return refuse_for_crowding(site.options); }};
+  crowded.keeps_alive = false;
+  co_await serve_client(ctx.with_timeout(refusal_timeout), crowded, std::move(stream), {"http/1.1"});
 }
 
 }  // namespace
@@ -81,9 +105,10 @@ Response plain_response(int status, std::string_view message) {
 
 Task<void> serve_http(Context ctx, ListenerPtr listener, HttpServerOptions options, HttpHandler handler) {
   const Site site{std::move(options), std::move(handler)};
-  co_await serve_connections(ctx, std::move(listener), site.options.max_connections,
-                             [&site](Context client_ctx, StreamPtr stream) {
-                               return serve_client(std::move(client_ctx), site, std::move(stream));
+  std::size_t served = 0;
+  co_await serve_connections(ctx, std::move(listener), site.options.max_connections + max_refused_connections,
+                             [&](Context client_ctx, StreamPtr stream) {
+                               return serve_or_refuse(std::move(client_ctx), site, served, std::move(stream));
                              });
 }
 

@@ -18,13 +18,14 @@ using HttpHandler = std::function<Task<Response>(Context, Request)>;
 Response plain_response(int status, std::string_view message);
 
 struct HttpServerOptions {
-  std::optional<TlsServer> tls;  // with it, HTTP/2 is offered too
+  std::optional<TlsServer> tls;             // with it, HTTP/2 is offered too
+  std::function<TlsServer()> changing_tls;  // in its place: asked at each handshake
 
-  // Words the server's own answers: 400, 413, 431 and 500.
+  // Words the server's own answers: 400, 413, 429, 431 and 500.
   std::function<Response(int status, std::string_view message)> error_response = plain_response;
 
   std::size_t max_body_size = std::size_t{1} << 20U;
-  std::size_t max_connections = 4096;
+  std::size_t max_connections = 4096;  // further clients get 429
   Duration handshake_timeout = 10s;
   Duration idle_timeout = 120s;  // of a connection with no request under way
   Duration read_timeout = 60s;   // for the whole of a request, once it has begun

@@ -12,6 +12,7 @@ inline constexpr Duration linger_timeout = 10s;
 struct Site {
   HttpServerOptions options;
   HttpHandler handler;
+  bool keeps_alive = true;  // lets an HTTP/1.1 connection carry more than one request
 };
 
 Error body_too_large(const Site& site);

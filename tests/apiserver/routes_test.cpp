@@ -217,7 +217,7 @@ TEST_F(Routes, AChangedSchemaDefaultsOldObjectsAndDoesNotFreezeThem) {
   });
 }
 
-TEST_F(Routes, OnlyAdministratorsGetIn) {
+TEST_F(Routes, OnlyKnownClientsGetIn) {
   const auto code = [&](std::string_view authorization, std::optional<net::PeerIdentity> peer = {}) {
     net::Request asking = request("GET /readyz");
     asking.headers.set("authorization", authorization);
@@ -229,7 +229,7 @@ TEST_F(Routes, OnlyAdministratorsGetIn) {
     EXPECT_EQ(code(wrong), 401) << wrong;
   }
   EXPECT_EQ(code("", net::PeerIdentity{"ann", {"system:masters"}}), 200);
-  EXPECT_EQ(code("", net::PeerIdentity{"bob", {"guests"}}), 403);
+  EXPECT_EQ(code("", net::PeerIdentity{"bob", {"guests"}}), 200);
 }
 
 TEST_F(Routes, WhatIsNotSupportedIsRefused) {

@@ -1,17 +1,22 @@
 #pragma once
 
-#include <optional>
+#include <map>
 #include <string>
 #include <vector>
 
 #include "kube/resource.h"
-#include "net/http.h"
 
 namespace cuttle::apiserver {
+
+// Its members may do everything, whatever the roles say.
+inline constexpr const char* administrators_group = "system:masters";
+inline constexpr const char* authenticated_group = "system:authenticated";
 
 struct User {
   std::string name;
   std::vector<std::string> groups;
+  std::string uid = {};
+  std::map<std::string, std::vector<std::string>> extra = {};
 };
 
 // What a request asks for. One for anything but a resource has only a verb and a path.
@@ -24,27 +29,6 @@ struct Action {
   kube::ObjectKey key;
 };
 
-// Knows a client by a certificate that the CA signed, or by the administrator's token.
-class Authenticator {
- public:
-  explicit Authenticator(std::string_view admin_token);
-
-  std::optional<User> identify(const net::Request& request) const;
-
- private:
-  std::string token_digest_;
-};
-
-class Authorizer {
- public:
-  virtual ~Authorizer() = default;
-  virtual bool allows(const User& user, const Action& action) const = 0;
-};
-
-// Allows the group system:masters everything, and others nothing.
-class AdministratorsOnly final : public Authorizer {
- public:
-  bool allows(const User& user, const Action& action) const override;
-};
+class Policy;
 
 }  // namespace cuttle::apiserver

@@ -8,6 +8,7 @@
 
 #include "base/random.h"
 #include "base/text.h"
+#include "kube/names.h"
 
 namespace cuttle::apiserver {
 namespace {
@@ -69,9 +70,10 @@ Result<KeyPair> write_pem(const Signer& signer) {
 
 Result<> name_subject(X509* certificate, const net::PeerIdentity& subject) {
   const auto add = [&](int field, const std::string& text) {
-    return openssl_check(X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate), field, MBSTRING_UTF8,
-                                                    reinterpret_cast<const unsigned char*>(text.c_str()), -1,
-                                                    -1, 0) == 1);
+    // Naming the type lifts OpenSSL's limit of 64 characters, which a limb's name can pass.
+    return openssl_check(
+        X509_NAME_add_entry_by_NID(X509_get_subject_name(certificate), field, V_ASN1_UTF8STRING,
+                                   reinterpret_cast<const unsigned char*>(text.c_str()), -1, -1, 0) == 1);
   };
   for (const std::string& organization : subject.organizations) {
     TRY(add(NID_organizationName, organization));
@@ -79,8 +81,18 @@ Result<> name_subject(X509* certificate, const net::PeerIdentity& subject) {
   return add(NID_commonName, subject.common_name);
 }
 
+bool set_validity(X509* certificate, const Validity& validity) {
+  const auto set = [](ASN1_TIME* field, WallTime time) {
+    return ASN1_TIME_set(field, std::chrono::system_clock::to_time_t(time)) != nullptr;
+  };
+  ASN1_TIME* end = X509_getm_notAfter(certificate);
+  return set(X509_getm_notBefore(certificate), validity.start) &&
+         (validity.end ? set(end, *validity.end) : ASN1_TIME_set_string_X509(end, "99991231235959Z") == 1);
+}
+
 // Without an issuer, the certificate signs itself.
-Result<KeyPair> issue(const Signer* issuer, const net::PeerIdentity& subject, Extensions extensions) {
+Result<KeyPair> issue(const Signer* issuer, const net::PeerIdentity& subject, const Validity& validity,
+                      Extensions extensions) {
   const Signer made{Owned<X509>(X509_new()), Owned<EVP_PKEY>(EVP_EC_gen("P-256"))};
   const Signer& signer = issuer != nullptr ? *issuer : made;
   X509* certificate = made.certificate.get();
@@ -89,8 +101,7 @@ Result<KeyPair> issue(const Signer* issuer, const net::PeerIdentity& subject, Ex
   const std::uint64_t serial = std::stoull(random_hex(8), nullptr, 16) | 1U;
   TRY(openssl_check(X509_set_version(certificate, X509_VERSION_3) == 1 &&
                     ASN1_INTEGER_set_uint64(X509_get_serialNumber(certificate), serial) == 1 &&
-                    ASN1_TIME_set_string_X509(X509_getm_notBefore(certificate), "19700101000000Z") == 1 &&
-                    ASN1_TIME_set_string_X509(X509_getm_notAfter(certificate), "99991231235959Z") == 1 &&
+                    set_validity(certificate, validity) &&
                     X509_set_issuer_name(certificate, X509_get_subject_name(signer.certificate.get())) == 1 &&
                     X509_set_pubkey(certificate, made.key.get()) == 1));
 
@@ -107,34 +118,43 @@ Result<KeyPair> issue(const Signer* issuer, const net::PeerIdentity& subject, Ex
 }
 
 Result<KeyPair> issue_leaf(const KeyPair& authority, const net::PeerIdentity& subject,
-                           Extensions extensions) {
+                           const Validity& validity, Extensions extensions) {
   const Signer issuer = TRY(read_signer(authority));
   extensions.emplace_back(NID_basic_constraints, "critical,CA:FALSE");
   extensions.emplace_back(NID_key_usage, "critical,digitalSignature");
-  return issue(&issuer, subject, std::move(extensions));
+  return issue(&issuer, subject, validity, std::move(extensions));
 }
 
 }  // namespace
 
 Result<KeyPair> make_authority() {
-  return issue(nullptr, {.common_name = "cuttle-ca-" + random_hex(4)},
+  return issue(nullptr, {.common_name = "cuttle-ca-" + random_hex(4)}, {},
                {{NID_basic_constraints, "critical,CA:TRUE"}, {NID_key_usage, "critical,keyCertSign"}});
 }
 
-Result<KeyPair> issue_server_certificate(const KeyPair& authority, const std::vector<std::string>& hosts) {
+Result<> check_certifiable(const std::string& host) {
+  if (net::is_ip_address(host)
+          ? host.contains('%')
+          : !kube::check_dns_subdomain(to_lower(host).substr(host.starts_with("*.") ? 2 : 0))) {
+    return fail(Code::invalid, "{} is neither a host name nor an IP address", quoted(host));
+  }
+  return {};
+}
+
+Result<KeyPair> issue_server_certificate(const KeyPair& authority, const std::vector<std::string>& hosts,
+                                         const Validity& validity) {
   std::string names;
   for (const std::string& host : hosts) {
-    if (host.empty() || host.contains(',')) {
-      return fail(Code::invalid, "{} is not a host name", quoted(host));
-    }
+    TRY(check_certifiable(host));
     names += fmt::format("{}{}:{}", names.empty() ? "" : ",", net::is_ip_address(host) ? "IP" : "DNS", host);
   }
-  return issue_leaf(authority, {.common_name = "cuttle"},
+  return issue_leaf(authority, {.common_name = "cuttle"}, validity,
                     {{NID_ext_key_usage, "serverAuth"}, {NID_subject_alt_name, names}});
 }
 
-Result<KeyPair> issue_client_certificate(const KeyPair& authority, const net::PeerIdentity& subject) {
-  return issue_leaf(authority, subject, {{NID_ext_key_usage, "clientAuth"}});
+Result<KeyPair> issue_client_certificate(const KeyPair& authority, const net::PeerIdentity& subject,
+                                         const Validity& validity) {
+  return issue_leaf(authority, subject, validity, {{NID_ext_key_usage, "clientAuth"}});
 }
 
 }  // namespace cuttle::apiserver

@@ -1,12 +1,14 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/result.h"
+#include "base/time.h"
 #include "net/tls.h"
 
-// Keys are EC P-256. Certificates are valid at any date: a gateway may boot without knowing the time.
+// Keys are EC P-256.
 namespace cuttle::apiserver {
 
 struct KeyPair {
@@ -14,11 +16,22 @@ struct KeyPair {
   std::string key_pem;
 };
 
+// By default any date, since a gateway may boot without knowing the time.
+struct Validity {
+  WallTime start = {};
+  std::optional<WallTime> end = {};
+};
+
+// It is valid at any date.
 Result<KeyPair> make_authority();
 
-// `hosts` are DNS names and IP addresses.
-Result<KeyPair> issue_server_certificate(const KeyPair& authority, const std::vector<std::string>& hosts);
+// An IP address, or a DNS name that may begin with "*.".
+Result<> check_certifiable(const std::string& host);
 
-Result<KeyPair> issue_client_certificate(const KeyPair& authority, const net::PeerIdentity& subject);
+Result<KeyPair> issue_server_certificate(const KeyPair& authority, const std::vector<std::string>& hosts,
+                                         const Validity& validity);
+
+Result<KeyPair> issue_client_certificate(const KeyPair& authority, const net::PeerIdentity& subject,
+                                         const Validity& validity = {});
 
 }  // namespace cuttle::apiserver

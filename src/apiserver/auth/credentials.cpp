@@ -1,6 +1,7 @@
 #include "apiserver/auth/credentials.h"
 
-#include "base/json.h"
+#include <sys/stat.h>
+
 #include "base/random.h"
 #include "base/text.h"
 #include "kube/yaml.h"
@@ -10,54 +11,54 @@ namespace {
 
 constexpr std::size_t token_bytes = 32;
 
-// The certificate is written last: a key without one was never used, and may be replaced.
-Result<KeyPair> open_authority(const Path& certificate_file, const Path& key_file) {
-  auto certificate = read_file(certificate_file);
-  if (certificate || certificate.error().code != Code::not_found) {
-    return KeyPair{TRY(std::move(certificate)), TRY(read_file(key_file))};
-  }
-  KeyPair authority = TRY(make_authority());
-  TRY(write_private_file(key_file, authority.key_pem));
-  TRY(write_private_file(certificate_file, authority.certificate_pem));
-  return authority;
-}
-
-Result<std::string> open_token(const Path& file) {
-  auto stored = read_file(file);
-  if (!stored && stored.error().code == Code::not_found) {
-    stored = random_hex(token_bytes);
-    TRY(write_private_file(file, *stored + '\n'));
-  }
-  std::string token(trim(TRY(std::move(stored))));
-  if (token.size() < token_bytes) {
-    return fail(Code::invalid, "{}: the token is too short; delete the file to get a new one", file.string());
-  }
-  return token;
+bool is_missing(const Path& file) {
+  std::error_code error;
+  return !std::filesystem::exists(file, error) && !error;
 }
 
 }  // namespace
 
-Result<Credentials> Credentials::open(const Path& folder, const std::vector<std::string>& hosts) {
-  const Path certificate_file = folder / "ca.crt";
-  const KeyPair authority = TRY(open_authority(certificate_file, folder / "ca.key"));
-  const KeyPair serving = TRY(within(certificate_file.string(), issue_server_certificate(authority, hosts)));
-  return Credentials{authority,
-                     TRY(open_token(folder / "admin.token")),
-                     {serving.certificate_pem, serving.key_pem, authority.certificate_pem}};
+Result<Credentials> Credentials::open(const Path& folder) {
+  // The certificate is written last: a key without one was never used, and may be replaced.
+  if (is_missing(folder / certificate_file)) {
+    const KeyPair made = TRY(make_authority());
+    TRY(write_private_file(folder / key_file, made.key_pem));
+    TRY(write_private_file(folder / certificate_file, made.certificate_pem));
+  }
+  if (is_missing(folder / token_file)) {
+    TRY(write_private_file(folder / token_file, random_hex(token_bytes) + '\n'));
+  }
+  for (const char* secret : {key_file, token_file}) {
+    ::chmod((folder / secret).c_str(), S_IRUSR | S_IWUSR);  // fails on a read-only mount, which may stay
+  }
+  return read(folder);
 }
 
-std::string Credentials::kubeconfig(const net::HostPort& server) const {
-  const auto only = [](const char* name, const char* type, const Json& value) {
+Result<Credentials> Credentials::read(const Path& folder) {
+  Credentials credentials;
+  credentials.authority.certificate_pem = TRY(read_file(folder / certificate_file));
+  credentials.authority.key_pem = TRY(read_file(folder / key_file));
+  credentials.admin_token = trim(TRY(read_file(folder / token_file)));
+  if (credentials.admin_token.size() < token_bytes) {
+    return fail(Code::invalid, "{}: the token is too short; delete the file to get a new one",
+                (folder / token_file).string());
+  }
+  return credentials;
+}
+
+std::string Credentials::kubeconfig(const std::string& server_url, const std::string& user,
+                                    const Json& proof) const {
+  const auto only = [](const std::string& name, const char* type, const Json& value) {
     return Json::array({{{"name", name}, {type, value}}});
   };
   return kube::to_yaml({
       {"apiVersion", "v1"},
       {"kind", "Config"},
       {"current-context", "cuttle"},
-      {"contexts", only("cuttle", "context", {{"cluster", "cuttle"}, {"user", "cuttle-admin"}})},
-      {"users", only("cuttle-admin", "user", {{"token", admin_token}})},
+      {"contexts", only("cuttle", "context", {{"cluster", "cuttle"}, {"user", user}})},
+      {"users", only(user, "user", proof)},
       {"clusters", only("cuttle", "cluster",
-                        {{"server", "https://" + net::to_string(server)},
+                        {{"server", server_url},
                          {"certificate-authority-data", encode_base64(authority.certificate_pem)}})},
   });
 }

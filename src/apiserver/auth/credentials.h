@@ -1,25 +1,32 @@
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "apiserver/auth/certificates.h"
 #include "base/files.h"
-#include "net/address.h"
-#include "net/tls.h"
+#include "base/json.h"
 
 namespace cuttle::apiserver {
 
 // The secrets that outlast a restart, so that a kubeconfig stays good.
 struct Credentials {
+  // In the data folder.
+  static constexpr const char* certificate_file = "ca.crt";
+  static constexpr const char* key_file = "ca.key";
+  static constexpr const char* token_file = "admin.token";
+  static constexpr std::array files = {certificate_file, key_file, token_file};
+
   KeyPair authority;
   std::string admin_token;
-  net::TlsServerOptions serving;  // issued anew at each start
 
-  // Reads them from `folder`, making what is missing. `hosts` go into the serving certificate.
-  static Result<Credentials> open(const Path& folder, const std::vector<std::string>& hosts);
+  // Makes what is missing, and takes from others what they can read. The caller holds the folder.
+  static Result<Credentials> open(const Path& folder);
+  // Changes nothing, so it is safe beside a running server.
+  static Result<Credentials> read(const Path& folder);
 
-  // The administrator's, complete in itself.
-  std::string kubeconfig(const net::HostPort& server) const;
+  // Complete in itself. `proof` is its user's token, or certificate and key.
+  std::string kubeconfig(const std::string& server_url, const std::string& user, const Json& proof) const;
 };
 
 }  // namespace cuttle::apiserver

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "kube/names.h"
+#include "kube/selector.h"
 
 namespace cuttle::apiserver {
 namespace {
@@ -63,6 +64,18 @@ Action action_of(std::string_view method, const Target& target) {
   }
   action.subresource = rest.size() > 2 ? fmt::to_string(fmt::join(rest.subspan(2), "/")) : "";
   action.verb = resource_verb(method, !action.key.name.empty(), target.query);
+  return action;
+}
+
+Action as_authorized(Action action, const net::Query& query) {
+  if (action.api.group.empty() && action.resource == "namespaces" && action.key.namespace_name.empty()) {
+    action.key.namespace_name = action.key.name;
+  }
+  if (action.key.name.empty() && (action.verb == "list" || action.verb == "watch")) {
+    if (const auto fields = kube::FieldSelector::parse(net::query_value(query, "fieldSelector"))) {
+      action.key.name = fields->required_value("metadata.name").value_or("");
+    }
+  }
   return action;
 }
 

@@ -5,6 +5,7 @@
 
 #include "apiserver/auth/access.h"
 #include "apiserver/registry/status.h"
+#include "net/http.h"
 #include "net/url.h"
 
 namespace cuttle::apiserver {
@@ -19,6 +20,10 @@ struct Target {
 
 // What the method and the target ask for, whether or not it is served.
 Action action_of(std::string_view method, const Target& target);
+
+// The action as rules see it: a namespace lies in itself, and a list or a watch that selects one
+// name is for that object.
+Action as_authorized(Action action, const net::Query& query);
 
 // As in a URL: "api/v1", or "apis/apps/v1".
 std::string api_path(const kube::GroupVersion& api);

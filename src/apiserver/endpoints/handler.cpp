@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "apiserver/auth/impersonation.h"
 #include "apiserver/endpoints/discovery.h"
 #include "apiserver/endpoints/verbs.h"
 #include "base/text.h"
@@ -15,15 +16,6 @@ constexpr std::size_t max_warnings = 16;
 Refusal no_such_path() { return refuse(404, "the server could not find the requested resource"); }
 Refusal no_such_method() {
   return refuse(405, "the server does not allow this method on the requested resource");
-}
-
-Refusal deny(const User& user, const Action& action) {
-  const std::string who = fmt::format("User {} cannot {}", quoted(user.name), action.verb);
-  if (action.resource.empty()) {
-    return refuse(403, "forbidden: {} path {}", who, quoted(action.path));
-  }
-  return forbidden({.api = action.api, .plural = action.resource}, action.key.name,
-                   fmt::format("{} resource {}", who, quoted(action.resource)));
 }
 
 bool fits(Verb::Scope scope, const kube::ObjectKey& key, bool namespaced) {
@@ -46,30 +38,24 @@ Task<net::Response> Handler::handle(Context ctx, net::Request request) const {
 }
 
 Task<Outcome<net::Response>> Handler::route(Context ctx, const net::Request& request) const {
-  auto user = authenticator_.identify(request);
+  auto user = authenticator_.identify(request, ctx.wall_time());
   if (!user) {
     co_return refuse(401, "Unauthorized");
   }
-  if (std::ranges::any_of(request.headers,
-                          [](const auto& header) { return header.name.starts_with("impersonate-"); })) {
-    co_return refuse(403, "this server does not support impersonation");
-  }
+  user = CO_TRY(impersonate(*std::move(user), request.headers, policy_));
   const Target target = CO_TRY(Target::parse(request));
   const Action action = action_of(request.method, target);
-  if (!authorizer_.allows(*user, action)) {
-    co_return deny(*user, action);
-  }
+  CO_TRY(policy_.check(*user, as_authorized(action, target.query)));
   if (action.resource.empty()) {
     co_return serve_document(request, target, action);
   }
-  co_return co_await serve_resource({.ctx = ctx, .key = action.key, .user = *std::move(user)}, request,
-                                    target, action);
+  co_return co_await serve_resource(
+      {.ctx = ctx, .key = action.key, .user = *std::move(user), .policy = &policy_}, request, target, action);
 }
 
 Task<Outcome<net::Response>> Handler::serve_resource(rest::Call call, const net::Request& request,
                                                      const Target& target, const Action& action) const {
-  const std::string path =
-      action.subresource.empty() ? action.resource : action.resource + '/' + action.subresource;
+  const std::string path = resource_path(action);
   const rest::Endpoint* endpoint = catalog_.find(action.api, path);
   if (endpoint == nullptr) {
     co_return no_such_path();

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "apiserver/auth/access.h"
+#include "apiserver/auth/authenticator.h"
+#include "apiserver/auth/policy.h"
 #include "apiserver/endpoints/action.h"
 #include "apiserver/registry/catalog.h"
 #include "net/http.h"
@@ -10,8 +11,8 @@ namespace cuttle::apiserver {
 // Answers a request: who asks, whether they may, then what the catalog serves at that path.
 class Handler {
  public:
-  Handler(const Catalog& catalog, Authenticator authenticator, const Authorizer& authorizer)
-      : catalog_(catalog), authenticator_(std::move(authenticator)), authorizer_(authorizer) {}
+  Handler(const Catalog& catalog, Authenticator authenticator, const Policy& policy)
+      : catalog_(catalog), authenticator_(std::move(authenticator)), policy_(policy) {}
 
   Task<net::Response> handle(Context ctx, net::Request request) const;
 
@@ -24,7 +25,7 @@ class Handler {
 
   const Catalog& catalog_;
   Authenticator authenticator_;
-  const Authorizer& authorizer_;
+  const Policy& policy_;
 };
 
 }  // namespace cuttle::apiserver

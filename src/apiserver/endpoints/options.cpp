@@ -73,6 +73,16 @@ Outcome<rest::Propagation> parse_propagation(const net::Query& query, const Json
       kube::FieldError::not_supported("propagationPolicy", policy, {"Foreground", "Background", "Orphan"}));
 }
 
+Outcome<std::optional<std::int64_t>> parse_grace_period(const net::Query& query, const Json& body) {
+  const Json& in_body = at(body, "gracePeriodSeconds");
+  const std::string_view in_query = net::query_value(query, "gracePeriodSeconds");
+  const auto seconds = in_body.is_null() ? parse_number<std::int64_t>(in_query) : as_integer(in_body);
+  if (!seconds && !(in_body.is_null() && in_query.empty())) {
+    return refuse(400, "gracePeriodSeconds must be an integer");
+  }
+  return seconds;
+}
+
 }  // namespace
 
 Outcome<rest::ListOptions> parse_list_options(const net::Query& query) {
@@ -122,7 +132,8 @@ Outcome<rest::DeleteOptions> parse_delete_options(const net::Query& query, const
   return rest::DeleteOptions{.uid = TRY(delete_option(at(preconditions, "uid"), "preconditions.uid")),
                              .resource_version = TRY(delete_option(at(preconditions, "resourceVersion"),
                                                                    "preconditions.resourceVersion")),
-                             .propagation = TRY(parse_propagation(query, body))};
+                             .propagation = TRY(parse_propagation(query, body)),
+                             .grace_period_seconds = TRY(parse_grace_period(query, body))};
 }
 
 Outcome<bool> parse_dry_run(const net::Query& query, const Json& body) {

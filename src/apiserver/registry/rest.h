@@ -22,6 +22,7 @@ struct Call {
   kube::ObjectKey key;  // a collection has no name, and one across namespaces no namespace
   bool dry_run = false;
   User user;
+  const Policy* policy = nullptr;  // null in the calls of the server's own controllers
   std::vector<std::string> warnings;
 };
 

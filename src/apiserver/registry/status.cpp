@@ -17,6 +17,7 @@ std::string_view usual_reason(int code) {
                                                           {413, "RequestEntityTooLarge"},
                                                           {415, "UnsupportedMediaType"},
                                                           {422, "Invalid"},
+                                                          {429, "TooManyRequests"},
                                                           {500, "InternalError"},
                                                           {503, "ServiceUnavailable"},
                                                           {504, "Timeout"}};

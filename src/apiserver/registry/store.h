@@ -81,7 +81,7 @@ class Store : public rest::Getter,
 };
 
 // A Store that also serves deletecollection, as all but that of namespaces do.
-class StandardStore final : public Store, public rest::CollectionDeleter {
+class StandardStore : public Store, public rest::CollectionDeleter {
  public:
   using Store::Store;
   Task<Outcome<rest::List>> remove_all(rest::Call& call, rest::ListOptions which,

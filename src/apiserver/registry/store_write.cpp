@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "apiserver/auth/policy.h"
 #include "apiserver/registry/metadata.h"
 #include "apiserver/registry/store.h"
 #include "base/random.h"
@@ -156,6 +157,11 @@ Task<Outcome<rest::Written>> Store::replace(rest::Call& call, rest::Transform tr
       co_return not_found(kind_.resource, call.key.name);
     }
     Json object = CO_TRY(transform(Json()));
+    if (call.policy != nullptr) {  // the right to update is not enough
+      CO_TRY(call.policy->check(
+          call.user,
+          {.verb = "create", .api = kind_.resource.api, .resource = kind_.resource.plural, .key = call.key}));
+    }
     object["metadata"].erase("resourceVersion");
     co_return rest::Written{CO_TRY(co_await insert(call, lock, std::move(object))), true};
   }
@@ -221,11 +227,13 @@ Outcome<> Store::validate(rest::Call& call, const Json& object, const Json& old)
   if (!errors.empty()) {
     return invalid(kind_.resource, call.key.name, errors);
   }
-  return {};
+  return strategy_->authorize(call, object, old);
 }
 
 bool Store::is_released(const Json& object) const {
-  return is_deleting(object) && at(object, "metadata", "finalizers").empty() && !strategy_->holds(object);
+  return is_deleting(object) && at(object, "metadata", "finalizers").empty() &&
+         as_integer(at(object, "metadata", "deletionGracePeriodSeconds")).value_or(0) == 0 &&
+         !strategy_->holds(object);
 }
 
 Task<Outcome<rest::Encoded>> Store::save(const Database::Lock& lock, Json object, const Json& old,

@@ -24,6 +24,9 @@ class Persistence {
   virtual Result<> commit(std::span<const Change> changes) = 0;
 };
 
+// Of the SQLite file, and of backups, which hold the same tables.
+inline constexpr std::int64_t table_format = 1;
+
 // Makes the file if it is missing. One of a newer format is refused.
 Result<std::unique_ptr<Persistence>> open_sqlite(const Path& file);
 

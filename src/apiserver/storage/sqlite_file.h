@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string_view>
+#include <variant>
+
+#include "base/files.h"
+
+struct sqlite3;
+struct sqlite3_stmt;
+
+namespace cuttle::apiserver {
+
+// A connection to an SQLite file that exists. Every error begins with the path.
+class SqliteFile {
+  struct Close {
+    void operator()(sqlite3* connection) const;
+    void operator()(sqlite3_stmt* statement) const;
+  };
+
+ public:
+  using Statement = std::unique_ptr<sqlite3_stmt, Close>;
+  using Values = std::initializer_list<std::variant<std::int64_t, std::string_view>>;
+
+  struct Row {
+    std::int64_t number(int column) const;
+    std::string text(int column) const;
+
+    sqlite3_stmt* statement;
+  };
+  using RowVisitor = std::function<void(Row)>;
+
+  enum class Access { read, write };
+  static Result<SqliteFile> open(const Path& path, Access access);
+
+  // Gives the file's `user_version`, unless that is past `newest`.
+  Result<std::int64_t> format(std::int64_t newest);
+
+  // Keeps the journal's files when the connection closes, so that opening it again needs no new ones.
+  void keep_journal();
+
+  // Any number of statements.
+  Result<> execute(const char* sql);
+
+  Result<Statement> prepare(const char* sql);
+  Result<> run(const Statement& statement, Values values = {}, const RowVisitor& visit = nullptr);
+  Result<> run(const char* sql, Values values = {}, const RowVisitor& visit = nullptr);
+  Result<std::int64_t> query_number(const char* sql);
+
+ private:
+  Result<> expect(int wanted, int status) const;
+
+  Path path_;
+  std::unique_ptr<sqlite3, Close> connection_;
+};
+
+}  // namespace cuttle::apiserver

@@ -1,0 +1,147 @@
+#include <algorithm>
+
+#include "apiserver/auth/authenticator.h"
+#include "apiserver/auth/credentials.h"
+#include "apiserver/storage/data_folder.h"
+#include "base/program.h"
+#include "base/task_group.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/limb_rights.h"
+#include "client/apply.h"
+#include "kube/names.h"
+
+namespace cuttle::cli {
+namespace {
+
+Result<void> check_identity(std::string_view name) {
+  constexpr std::size_t max_size = 320;  // a node's longest name fits, with its prefix
+  if (name.empty() || name.size() > max_size || printable(name) != name) {
+    return fail(Code::invalid, "{} must be 1 to {} bytes of printable text", quoted(name), max_size);
+  }
+  return {};
+}
+
+Task<Result<void>> apply_each(Context ctx, client::Client client, std::vector<Json> manifests) {
+  for (Json& manifest : manifests) {
+    CO_TRY(co_await client::apply(ctx, client, std::move(manifest)));
+  }
+  co_return {};
+}
+
+Task<Result<void>> grant_limb_rights(const client::Config& administrator, const std::string& node,
+                                     Context ctx) {
+  const auto transport = CO_TRY(client::Transport::make(administrator));
+  TaskGroup connection(ctx);
+  connection.spawn(transport->run(connection.context()));
+  const auto granted = co_await apply_each(ctx, client::Client(*transport), limb_rights(node));
+  co_await connection.stop();
+  co_return within("cannot grant the limb its rights, which needs the server running", granted);
+}
+
+class KubeconfigCommand final : public Command {
+ public:
+  explicit KubeconfigCommand(CLI::App& program)
+      : Command(program, "kubeconfig",
+                "Issue a kubeconfig for the embedded API server, to a user or a limb") {
+    flags().add_option("file", file_, "Where to write it; - is standard output")->required();
+    flags().add_option("--data-dir", data_dir_, "The server's data folder")->required();
+    auto* whom = flags().add_option_group("for whom")->require_option(1);
+    auto* user =
+        whom->add_option("--user", subject_.common_name, "A user, who has the rights that bindings give");
+    limb_flag_ = whom->add_option("--limb", node_, "The limb of this node, which is granted what it needs");
+    flags()
+        .add_option("--group", subject_.organizations, "A group of the user; may be repeated")
+        ->allow_extra_args(false)
+        ->needs(user);
+    flags().add_option("--server", server_,
+                       "https://HOST:PORT as the holder reaches it; default: this machine's");
+    flags().add_option("--valid-for", valid_for_,
+                       "Such as 720h; 0 never ends. Default: a year, for a limb 0");
+    flags().add_flag("--token", token_, "Use a bearer token, not a client certificate");
+    flags().add_flag("--overwrite", overwrite_, "Replace the file if it exists");
+  }
+
+  Result<void> run() override {
+    TRY(settle_subject());
+    const auto expiry = TRY(within("--valid-for", this->expiry()));
+    if (std::error_code ignored; file_ != "-" && std::filesystem::exists(file_, ignored) &&
+                                 (!overwrite_ || !std::filesystem::is_regular_file(file_, ignored))) {
+      return fail(Code::already_exists, "{}: it exists; --overwrite replaces a regular file", file_);
+    }
+    const Path folder = data_dir_;
+    TRY(apiserver::data_folder::check(folder));
+    const auto credentials = TRY(apiserver::Credentials::read(folder));
+    const auto administrator = TRY(client::load_config(folder / apiserver::data_folder::kubeconfig_file));
+    const std::string url = TRY(within("--server", server_url(administrator.server)));
+    const std::string text =
+        credentials.kubeconfig(url, subject_.common_name, TRY(proof(credentials, expiry)));
+    if (for_limb()) {
+      TRY(run_program(std::bind_front(grant_limb_rights, std::cref(administrator), std::cref(node_))));
+    }
+    if (file_ != "-") {
+      return write_private_file(file_, text);
+    }
+    if (std::fputs(text.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+      return fail_with_errno("standard output");
+    }
+    return {};
+  }
+
+ private:
+  bool for_limb() const { return !limb_flag_->empty(); }
+
+  Result<void> settle_subject() {
+    if (for_limb()) {
+      TRY(within("--limb", kube::check_dns_subdomain(node_)));
+      subject_.common_name = limb_user(node_);
+    }
+    for (const std::string& group : subject_.organizations) {
+      TRY(within("--group", check_identity(group)));
+    }
+    return within("--user", check_identity(subject_.common_name));
+  }
+
+  // Nobody is there to renew a limb's; deleting its binding is what ends it.
+  Result<std::optional<WallTime>> expiry() const {
+    const Duration span = TRY(parse_duration(!valid_for_.empty() ? valid_for_ : for_limb() ? "0" : "8760h"));
+    if (span < 0s || span > std::chrono::years(100)) {
+      return fail(Code::invalid, "must be between 0 and 100 years");
+    }
+    return span == 0s ? std::nullopt : std::optional(std::chrono::system_clock::now() + span);
+  }
+
+  Result<std::string> server_url(const net::Url& local) const {
+    const net::Url url = server_.empty() ? local : TRY(net::parse_url(server_));
+    if (url.scheme != "https" || url.path.size() > 1 || !url.query.empty()) {
+      return fail(Code::invalid, "must be https://HOST:PORT");
+    }
+    return "https://" + to_string(url.address);
+  }
+
+  Result<Json> proof(const apiserver::Credentials& credentials, std::optional<WallTime> expiry) const {
+    if (token_) {
+      return Json{{"token", apiserver::Authenticator(credentials.admin_token).issue_token(subject_, expiry)}};
+    }
+    const auto pair =
+        TRY(apiserver::issue_client_certificate(credentials.authority, subject_, {.end = expiry}));
+    return Json{{"client-certificate-data", encode_base64(pair.certificate_pem)},
+                {"client-key-data", encode_base64(pair.key_pem)}};
+  }
+
+  std::string file_;
+  std::string data_dir_;
+  net::PeerIdentity subject_;
+  std::string node_;
+  const CLI::Option* limb_flag_ = nullptr;
+  std::string server_;
+  std::string valid_for_;
+  bool token_ = false;
+  bool overwrite_ = false;
+};
+
+}  // namespace
+
+CommandPtr add_kubeconfig(CLI::App& program) { return std::make_unique<KubeconfigCommand>(program); }
+
+}  // namespace cuttle::cli
