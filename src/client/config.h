@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
 #include "base/files.h"
+#include "client/exec_plugin.h"
 #include "net/tls.h"
 #include "net/url.h"
 
@@ -16,6 +18,7 @@ struct Config {
   net::TlsClientOptions tls;
   std::string token;
   Path token_file;  // wins over `token`, and is read again every minute
+  std::optional<ExecPlugin> plugin;
   std::string default_namespace = "default";
 };
 

@@ -34,6 +34,25 @@ class Section {
     return at(fields_, field) == true;
   }
 
+  Section child(std::string_view field) const {
+    return {file_, fmt::format("{}: {}", title_, field), at(fields_, field)};
+  }
+
+  Result<std::vector<Section>> children(std::string_view field) const {
+    std::vector<Section> sections;
+    for (const Json& item : TRY(list(field))) {
+      sections.emplace_back(file_, fmt::format("{}: {}[{}]", title_, field, sections.size()), item);
+    }
+    return sections;
+  }
+
+  Result<Json::array_t> list(std::string_view field) const {
+    if (has(field) && !at(fields_, field).is_array()) {
+      return refuse(field, "must be a list");
+    }
+    return as_array(at(fields_, field));
+  }
+
   // A relative path starts at the folder of the file that gives it.
   Result<Path> path(std::string_view field) const {
     return has(field) ? file_.parent_path() / TRY(text(field)) : Path();
@@ -128,14 +147,65 @@ Result<void> read_cluster(const Section& cluster, Config& config) {
   return {};
 }
 
-Result<void> read_user(const Section& user, Config& config) {
-  TRY(refuse_unsupported(user, {"exec", "auth-provider", "username", "as"}));
+Result<Command> read_command(const Section& exec) {
+  const std::string program = TRY(exec.text("command"));
+  if (program.empty()) {
+    return exec.refuse("command", "is missing");
+  }
+  Command command{.words = {program.contains('/') ? TRY(exec.path("command")).string() : program}};
+  for (const Json& word : TRY(exec.list("args"))) {
+    if (!word.is_string()) {
+      return exec.refuse("args", "each must be text; put it in quotes");
+    }
+    command.words.emplace_back(as_text(word));
+  }
+  for (const Section& variable : TRY(exec.children("env"))) {
+    command.environment[TRY(variable.text("name"))] = TRY(variable.text("value"));
+  }
+  return command;
+}
+
+Result<Json> describe_for_plugin(const Section& cluster, const net::TlsClientOptions& tls) {
+  Json description{{"server", TRY(cluster.text("server"))},
+                   {"tls-server-name", tls.server_name},
+                   {"insecure-skip-tls-verify", tls.insecure},
+                   {"certificate-authority-data", encode_base64(tls.ca_pem)}};
+  for (const Json& extension : TRY(cluster.list("extensions"))) {
+    if (at(extension, "name") == "client.authentication.k8s.io/exec") {
+      description["config"] = at(extension, "extension");
+    }
+  }
+  return description;
+}
+
+Result<ExecPlugin> read_plugin(const Section& exec, const Section& cluster,
+                               const net::TlsClientOptions& tls) {
+  const std::string version = TRY(exec.text("apiVersion"));
+  if (version != "client.authentication.k8s.io/v1" && version != "client.authentication.k8s.io/v1beta1") {
+    return exec.refuse("apiVersion", "must be client.authentication.k8s.io/v1 or v1beta1");
+  }
+  if (TRY(exec.text("interactiveMode")) == "Always") {
+    return exec.refuse("interactiveMode", "Always cannot be met, as the plugin gets no terminal");
+  }
+  return ExecPlugin{
+      .command = TRY(read_command(exec)),
+      .api_version = version,
+      .install_hint = TRY(exec.text("installHint")),
+      .cluster = TRY(exec.flag("provideClusterInfo")) ? TRY(describe_for_plugin(cluster, tls)) : Json()};
+}
+
+Result<void> read_user(const Section& user, const Section& cluster, Config& config) {
+  TRY(refuse_unsupported(user, {"auth-provider", "username", "as"}));
   config.token = TRY(user.text("token"));
   config.token_file = TRY(user.path("tokenFile"));
   config.tls.certificate_pem = TRY(user.pem("client-certificate"));
   config.tls.key_pem = TRY(user.pem("client-key"));
   if (config.tls.certificate_pem.empty() != config.tls.key_pem.empty()) {
     return user.refuse(config.tls.key_pem.empty() ? "client-key" : "client-certificate", "is missing");
+  }
+  // As with kubectl, credentials that are given win over a plugin.
+  if (user.has("exec") && config.token.empty() && config.token_file.empty() && config.tls.key_pem.empty()) {
+    config.plugin = TRY(read_plugin(user.child("exec"), cluster, config.tls));
   }
   return {};
 }
@@ -149,9 +219,10 @@ Result<Config> load_kubeconfig(std::span<const Path> files) {
   }
   const Section context = TRY(merged.current_context());
   Config config{.source = merged.files()};
-  TRY(read_cluster(TRY(merged.find("cluster", TRY(context.text("cluster")))), config));
+  const Section cluster = TRY(merged.find("cluster", TRY(context.text("cluster"))));
+  TRY(read_cluster(cluster, config));
   if (context.has("user")) {
-    TRY(read_user(TRY(merged.find("user", TRY(context.text("user")))), config));
+    TRY(read_user(TRY(merged.find("user", TRY(context.text("user")))), cluster, config));
   }
   if (context.has("namespace")) {
     config.default_namespace = TRY(context.text("namespace"));

@@ -2,14 +2,12 @@
 
 #include <algorithm>
 
-#include "base/log.h"
 #include "base/text.h"
 
 namespace cuttle::client {
 namespace {
 
 constexpr Duration request_timeout = 30s;
-constexpr Duration token_lifetime = 1min;
 constexpr std::size_t max_requests_in_flight = 64;
 constexpr std::size_t max_reply_size = std::size_t{256} << 20U;
 constexpr std::size_t max_error_size = 2048;
@@ -82,15 +80,14 @@ Error error_from_status(const Json& status) {
 Result<std::unique_ptr<Transport>> Transport::make(const Config& config) {
   auto http = TRY(within(config.source, net::make_http_client({.origin = config.server, .tls = config.tls})));
   auto transport = std::make_unique<Transport>(config, std::move(http));
-  TRY(within(config.source, transport->read_token_file()));
+  TRY(within(config.source, transport->credentials_.read_token_file()));
   return transport;
 }
 
 Transport::Transport(const Config& config, std::unique_ptr<net::HttpClient> http)
     : http_(std::move(http)),
       path_prefix_(config.server.path.substr(0, config.server.path.find_last_not_of('/') + 1)),
-      token_(trim(config.token)),
-      token_file_(config.token_file),
+      credentials_(config, *http_),
       in_flight_(max_requests_in_flight) {}
 
 Task<Result<Json>> Transport::call(Context ctx, net::Request request) {
@@ -109,22 +106,19 @@ Task<Result<std::unique_ptr<net::BodyStream>>> Transport::open(Context ctx, net:
 }
 
 Task<Result<net::Response>> Transport::exchange(Context ctx, net::Request request) {
-  if (ctx.now() >= token_expiry_) {
-    token_expiry_ = ctx.now() + token_lifetime;
-    if (const auto read = read_token_file(); !read) {
-      log::warn("keeping the previous token", {{"error", read.error().message}});
-    }
-  }
   request.target.insert(0, path_prefix_);
   request.headers.set("accept", "application/json");
   request.headers.set("user-agent", "cuttle");
-  if (!token_.empty()) {
-    request.headers.set("authorization", "Bearer " + token_);
+  if (const std::string token = CO_TRY(co_await credentials_.token(ctx)); !token.empty()) {
+    request.headers.set("authorization", "Bearer " + token);
   }
   while (true) {
     auto response = CO_TRY(co_await http_->open(ctx, request));
     if (response.status / 100 == 2) {
       co_return response;
+    }
+    if (response.status == 401) {
+      credentials_.distrust();
     }
     const std::string body = CO_TRY(co_await net::read_all(ctx, *response.stream, max_reply_size));
     const auto delay = retry_after(response);
@@ -133,18 +127,6 @@ Task<Result<net::Response>> Transport::exchange(Context ctx, net::Request reques
     }
     CO_TRY(co_await sleep_for(ctx, *delay));
   }
-}
-
-Result<void> Transport::read_token_file() {
-  if (token_file_.empty()) {
-    return {};
-  }
-  const std::string content = TRY(read_file(token_file_));
-  if (trim(content).empty()) {
-    return fail(Code::invalid, "{}: holds no token", token_file_.string());
-  }
-  token_ = trim(content);
-  return {};
 }
 
 }  // namespace cuttle::client

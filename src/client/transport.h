@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/semaphore.h"
-#include "client/config.h"
+#include "client/credentials.h"
 #include "net/http_client.h"
 
 namespace cuttle::client {
@@ -32,13 +32,10 @@ class Transport {
 
  private:
   Task<Result<net::Response>> exchange(Context ctx, net::Request request);
-  Result<void> read_token_file();
 
   std::unique_ptr<net::HttpClient> http_;
   std::string path_prefix_;
-  std::string token_;
-  Path token_file_;
-  Instant token_expiry_;
+  Credentials credentials_;
   Semaphore in_flight_;
 };
 

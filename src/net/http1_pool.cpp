@@ -11,13 +11,18 @@ constexpr std::size_t max_idle_connections = 16;
 
 class Http1Pool::Body final : public BodyStream {
  public:
-  Body(Http1Pool& pool, StreamPtr stream, std::unique_ptr<Http1Reader> reader, bool reusable)
-      : pool_(pool), stream_(std::move(stream)), reader_(std::move(reader)), reusable_(reusable) {}
+  Body(Http1Pool& pool, StreamPtr stream, std::unique_ptr<Http1Reader> reader, bool reusable,
+       unsigned generation)
+      : pool_(pool),
+        stream_(std::move(stream)),
+        reader_(std::move(reader)),
+        reusable_(reusable),
+        generation_(generation) {}
 
   Task<Result<std::string>> next(Context ctx) override {
     auto piece = co_await reader_->next(std::move(ctx));
     if (reader_->done() && std::exchange(reusable_, false)) {
-      pool_.put(std::move(stream_));
+      pool_.put(std::move(stream_), generation_);
     }
     co_return piece;
   }
@@ -27,6 +32,7 @@ class Http1Pool::Body final : public BodyStream {
   StreamPtr stream_;
   std::unique_ptr<Http1Reader> reader_;
   bool reusable_;
+  unsigned generation_;
 };
 
 Task<StreamPtr> Http1Pool::take() {
@@ -34,7 +40,7 @@ Task<StreamPtr> Http1Pool::take() {
     const auto idle = std::move(idle_.back());
     idle_.pop_back();
     co_await idle->watcher.stop();
-    if (idle->stream) {
+    if (idle->stream && idle->generation == generation_) {
       co_return std::move(idle->stream);
     }
   }
@@ -42,6 +48,7 @@ Task<StreamPtr> Http1Pool::take() {
 }
 
 Task<Result<Response>> Http1Pool::exchange(Context ctx, StreamPtr stream, const Request& request) {
+  const unsigned generation = generation_;
   // A server may refuse a request and hang up before it has all of it, so read even if this fails.
   const auto written = co_await write_http1_message(ctx, *stream, format_http1_head(request), request.body);
   for (;;) {
@@ -51,8 +58,8 @@ Task<Result<Response>> Http1Pool::exchange(Context ctx, StreamPtr stream, const 
       co_return fail(written ? head.error() : written.error());
     }
     if (head->status >= 200) {
-      auto body =
-          std::make_unique<Body>(*this, std::move(stream), std::move(reader), written && head->keep_alive);
+      auto body = std::make_unique<Body>(*this, std::move(stream), std::move(reader),
+                                         written && head->keep_alive, generation);
       co_return Response{
           .status = head->status, .headers = std::move(head->headers), .stream = std::move(body)};
     }
@@ -65,10 +72,10 @@ Task<void> Http1Pool::stop() {
   }
 }
 
-void Http1Pool::put(StreamPtr stream) {
+void Http1Pool::put(StreamPtr stream, unsigned generation) {
   std::erase_if(idle_, [](const auto& idle) { return idle->watcher.size() == 0; });
   if (!stopped_ && idle_.size() < max_idle_connections) {
-    Idle& idle = *idle_.emplace_back(new Idle{std::move(stream), TaskGroup(Context(loop_))});
+    Idle& idle = *idle_.emplace_back(new Idle{std::move(stream), generation, TaskGroup(Context(loop_))});
     idle.watcher.spawn(watch(idle));
   }
 }

@@ -21,6 +21,9 @@ class Http1Pool {
   // response's stream has been read to its end.
   Task<Result<Response>> exchange(Context ctx, StreamPtr stream, const Request& request);
 
+  // No connection that is open now, idle or not, is used again.
+  void retire_all() { ++generation_; }
+
   Task<void> stop();
 
  private:
@@ -28,15 +31,17 @@ class Http1Pool {
 
   struct Idle {
     StreamPtr stream;  // null once it has gone bad
+    unsigned generation;
     TaskGroup watcher;
   };
 
-  void put(StreamPtr stream);
+  void put(StreamPtr stream, unsigned generation);
   Task<void> watch(Idle& idle);
 
   EventLoop& loop_;
   Duration idle_timeout_;
   std::vector<std::unique_ptr<Idle>> idle_;
+  unsigned generation_ = 0;
   bool stopped_ = false;
 };
 

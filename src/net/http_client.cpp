@@ -106,6 +106,19 @@ class PooledClient final : public HttpClient {
     co_return response;
   }
 
+  void replace_tls(TlsClient tls) override {
+    if (!tls_) {
+      return;
+    }
+    tls_ = std::move(tls);
+    for (const auto& session : sessions_) {
+      session->close({Code::unavailable, "the client's certificate was replaced"});
+    }
+    if (pool_) {
+      pool_->retire_all();
+    }
+  }
+
   bool multiplexing() const override { return multiplexing_; }
 
  private:

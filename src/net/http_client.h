@@ -33,6 +33,9 @@ class HttpClient {
   // Ends with the whole response, in `body`.
   virtual Task<Result<Response>> send(Context ctx, Request request) = 0;
 
+  // For a new client certificate. Shared connections are closed, and no other is used again.
+  virtual void replace_tls(TlsClient tls) = 0;
+
   // Whether the newest connection speaks HTTP/2, so that an open request costs no connection of its
   // own. False before the first one.
   virtual bool multiplexing() const = 0;

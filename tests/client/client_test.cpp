@@ -78,6 +78,19 @@ TEST(Credentials, ARotatedTokenFileIsReadWithinAMinute) {
   api.stop();
 }
 
+TEST(Credentials, ARefusedTokenIsReadAgainWithinASecond) {
+  const TempFolder folder;
+  must(write_private_file(folder / "token", "revoked"));
+  ScriptedApi api({.token_file = folder / "token"});
+  api.start(api.client().groups(api.tasks.context()));
+  api.take()->refuse(401, "Unauthorized");
+  must(write_private_file(folder / "token", "new"));
+  api.loop.advance(1s);
+  api.start(api.client().groups(api.tasks.context()));
+  EXPECT_EQ(api.take()->request.headers.get("authorization"), "Bearer new");
+  api.stop();
+}
+
 TEST_F(Requests, WatchEventsSurviveAnySplitOfTheStream) {
   std::mt19937 random(2);
   const auto opened =

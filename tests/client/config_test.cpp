@@ -79,7 +79,13 @@ TEST_F(Kubeconfig, AFaultNamesTheFileAndTheField) {
       {"Q0E=", "'%%%'", "cluster \"main\": certificate-authority-data: not base64"},
       {"https://127.0.0.1:6443/prefix", "''", "cluster \"main\": server: "},
       {"token: abc", "token: 12345", "user \"limb\": token: must be text"},
-      {"token: abc", "exec: {command: login}", "user \"limb\": exec: is not supported"},
+      {"token: abc", "exec: {command: login}", "user \"limb\": exec: apiVersion: must be"},
+      {"token: abc", "exec: {apiVersion: client.authentication.k8s.io/v1}",
+       "user \"limb\": exec: command: is missing"},
+      {"token: abc",
+       "exec: {apiVersion: client.authentication.k8s.io/v1, command: a, env: [{name: N, value: 1}]}",
+       "user \"limb\": exec: env[0]: value: must be text"},
+      {"token: abc", "auth-provider: {name: oidc}", "user \"limb\": auth-provider: is not supported"},
       {"token: abc", "client-certificate-data: Q0E=", "user \"limb\": client-key: is missing"},
       {"token: abc", "client-key: absent.pem", "user \"limb\": client-key: "},
       {"token: abc", "token: abc: def", "line 14"},
@@ -88,6 +94,18 @@ TEST_F(Kubeconfig, AFaultNamesTheFileAndTheField) {
     const std::string message = error_of(load_with(part, replacement)).message;
     EXPECT_TRUE(message.starts_with(fmt::format("{}: {}", (folder / "config").string(), cause))) << message;
   }
+}
+
+TEST_F(Kubeconfig, APluginIsFoundBesideTheFileAndLosesToAGivenToken) {
+  const std::string exec =
+      "exec: {apiVersion: client.authentication.k8s.io/v1, command: bin/login, args: [--site, 'a b'], "
+      "env: [{name: REGION, value: north}], provideClusterInfo: true}";
+  const auto plugin = must(load_with("token: abc", exec)).plugin.value();
+  EXPECT_EQ(plugin.command.words, (std::vector<std::string>{folder / "bin/login", "--site", "a b"}));
+  EXPECT_EQ(plugin.command.environment, (StringMap{{"REGION", "north"}}));
+  EXPECT_EQ(at(plugin.cluster, "server"), "https://127.0.0.1:6443/prefix");
+  EXPECT_EQ(at(plugin.cluster, "certificate-authority-data"), "Q0E=");
+  EXPECT_FALSE(must(load_with("token: abc", "token: abc\n    " + exec)).plugin);
 }
 
 TEST_F(Kubeconfig, APodUsesItsServiceAccount) {

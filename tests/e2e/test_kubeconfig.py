@@ -1,11 +1,14 @@
 """Each way that a kubeconfig can give credentials, against kube-apiserver."""
 
+import json
 import shutil
+import socket
 
 import pytest
 import yaml
 
 from harness.links import HEALTHY
+from harness.processes import free_port, peer
 from harness.servers import inline, kubeconfig_for, write_yaml
 
 pytestmark = pytest.mark.only("kubernetes")
@@ -53,5 +56,46 @@ def test_merged_files_of_which_the_first_wins(site, folder, cluster, token):
         folder / "second", kubeconfig_for(cluster, {"token": "wrong"}) | {"current-context": "other"}
     )
     site.node.start_limb(env={"KUBECONFIG": f"{first}:{folder / 'absent'}:{second}"})
+
+    site.scripted().reaches(HEALTHY)
+
+
+def exec_credential(status):
+    return {"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential", "status": status}
+
+
+@pytest.mark.parametrize("form", ["tokenFile", "plugin token", "plugin certificate"])
+def test_refused_credentials_are_fetched_again(site, folder, cluster, token, form):
+    pem = {name: (folder / f"client.{name}").read_text() for name in ("crt", "key")}
+    wrong_reply = json.dumps(exec_credential({"token": "revoked"}))
+    certificate = {"clientCertificateData": pem["crt"], "clientKeyData": pem["key"]}
+    source = folder / "credential"
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "cat", "args": [str(source)]}
+    user, wrong, right = {
+        "tokenFile": ({"tokenFile": str(source)}, "revoked", token),
+        "plugin token": ({"exec": plugin}, wrong_reply, json.dumps(exec_credential({"token": token}))),
+        "plugin certificate": ({"exec": plugin}, wrong_reply, json.dumps(exec_credential(certificate))),
+    }[form]
+    source.write_text(wrong)
+    site.node.start_limb("--kubeconfig", write_yaml(folder / "config", kubeconfig_for(cluster, user)))
+    limb = site.node.limb
+    limb.wait_for(lambda: "Unauthorized" in limb.log(), "the refusal")
+
+    source.write_text(right)
+
+    site.scripted().reaches(HEALTHY)
+    assert token not in limb.log()
+
+
+def test_ipv6_and_a_server_name_that_is_not_the_address(site, workspace, folder, cluster, token):
+    try:
+        socket.create_server(("::1", 0), family=socket.AF_INET6).close()
+    except OSError:
+        pytest.skip("this machine has no IPv6 loopback")
+    port, upstream = free_port(), cluster["server"].removeprefix("https://")
+    workspace.start("socat", peer("socat"), f"TCP6-LISTEN:{port},bind=[::1],fork", f"TCP4:{upstream}")
+    cluster |= {"server": f"https://[::1]:{port}", "tls-server-name": "127.0.0.1"}
+    kubeconfig = write_yaml(folder / "config", kubeconfig_for(cluster, {"token": token}))
+    site.node.start_limb("--kubeconfig", kubeconfig)
 
     site.scripted().reaches(HEALTHY)

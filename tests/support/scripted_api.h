@@ -118,6 +118,7 @@ class ScriptedApi {
     Task<Result<net::Response>> send(Context /*ctx*/, net::Request /*request*/) override {
       throw std::logic_error("the transport streams every reply");
     }
+    void replace_tls(net::TlsClient /*tls*/) override {}
     bool multiplexing() const override { return api.multiplexing; }
 
     ScriptedApi& api;
