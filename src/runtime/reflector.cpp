@@ -9,7 +9,7 @@ namespace {
 constexpr Duration longest_watch = 10min;
 // A watch that outlives what was asked of the server by this much is on a dead connection.
 constexpr Duration watch_overrun = 30s;
-// A watch that ends sooner, even without an error, is not reopened at once.
+// A watch that ends sooner, with no news, is not reopened at once.
 constexpr Duration steady_watch = 10s;
 
 }  // namespace
@@ -19,7 +19,11 @@ Task<void> Reflector::run(Context ctx) {
   while (!ctx.stop_requested()) {
     const Instant start = ctx.now();
     if (!version_.empty() || co_await refresh(ctx)) {
+      const std::string version_before = version_;
       const auto watched = co_await watch(ctx);
+      if (version_ != version_before) {  // kube-apiserver ends a busy watch whenever it lags
+        backoff.reset();
+      }
       const Code code = watched ? Code::unavailable : watched.error().code;
       if (code == Code::expired || code == Code::invalid || code == Code::not_found) {
         version_.clear();  // if something is really wrong, the list says so

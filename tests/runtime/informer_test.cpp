@@ -78,6 +78,22 @@ TEST_F(Informing, AWatchResumesFromTheLastEventOrBookmark) {
   EXPECT_EQ(news(), "+a");
 }
 
+TEST_F(Informing, OnlyWatchesThatBringNoNewsAreReopenedEverMoreSlowly) {
+  auto watch = list({}, 1);
+  for (int version = 2; version < 12; ++version) {
+    watch->send_event("MODIFIED", thing("a", version));
+    watch->finish();
+    watch = api.take(200ms);
+  }
+  for (int round = 0; round < 6; ++round) {
+    watch->finish();
+    watch = api.take(10s);
+  }
+  watch->finish();
+  api.loop.advance(1s);
+  EXPECT_EQ(api.waiting(), 0);
+}
+
 TEST_F(Informing, AnExpiredWatchRelistsAndReportsOnlyTheDifference) {
   const auto watch = list({thing("a", 1), thing("b", 2), thing("c", 3)}, 3);
   news();
