@@ -8,7 +8,7 @@ namespace cuttle::driver {
 // three severities, so the set never grows: the detail belongs in the property's `error`.
 enum class Quality {
   good,       // the device's current value
-  uncertain,  // there is a value, but the device doubts it
+  uncertain,  // there is a value, but the device doubts it, or it may be out of date
   bad,        // there is no value
 };
 

@@ -21,13 +21,22 @@ operations:
 quality:
   description: >-
     Whether the value can be relied on. Good: it is the device's current value. Uncertain: there is a value,
-    but the device doubts it. Bad: there is no value. Unless it is Good, `error` says why.
+    but the device doubts it, or it may be out of date. Bad: there is no value. Unless it is Good, `error`
+    says why. Like the rest of the status, it stays as it was while the link is Unhealthy.
   type: string
   enum: [Good, Uncertain, Bad]
 
 error:
   description: Why the quality is not Good.
   type: string
+
+deadband:
+  description: >-
+    For a number: the status keeps its value until a reading is more than this away from it, so that noise
+    causes no writes to the API server. In the units of `operatedValue` if there is one. A change of quality
+    always shows, and the MQTT extension gets every reading.
+  type: number
+  minimum: 0
 
 reference:
   type: object
@@ -45,7 +54,7 @@ extension:
   type: object
   properties:
     mqtt:
-      description: Options for publishing the status to an MQTT broker. They are accepted, but not acted on.
+      description: Publishes the status to an MQTT broker after every reading.
       type: object
       required: [client, message]
       properties:
@@ -95,7 +104,7 @@ mqttClient:
       type: object
       properties:
         type:
-          description: File outlasts a restart, and Memory does not.
+          description: File is accepted, but keeps them in memory too.
           type: string
           enum: [Memory, File]
           default: Memory
@@ -104,7 +113,7 @@ mqttClient:
           type: string
           pattern: '^/.*[^/]$'
     resumeSubs:
-      description: After connecting, send stored subscribe and unsubscribe packets again.
+      description: Has no effect. Subscriptions are always made again after connecting.
       type: boolean
       default: false
     connectTimeout: {type: string, default: 30s, description: How long connecting may take. 0 sets no limit.}
@@ -113,10 +122,10 @@ mqttClient:
     writeTimeout: {type: string, default: 30s, description: How long sending one packet may take.}
     waitTimeout: {type: string, description: How long an acknowledgement may take. No limit if left out or 0.}
     disconnectQuiesce: {type: string, description: How long a clean disconnect may take. 5s if left out or 0.}
-    order: {type: boolean, default: true, description: Handle messages in the order of their arrival.}
-    autoReconnect: {type: boolean, default: true, description: Connect again when the connection is lost.}
+    order: {type: boolean, default: true, description: Has no effect. Messages are always handled in order.}
+    autoReconnect: {type: boolean, default: true, description: "If false, the extension does not replace a lost connection."}
     maxReconnectInterval: {type: string, default: 10m, description: The longest delay between two attempts.}
-    messageChannelDepth: {type: integer, default: 100, description: How many messages may wait for the broker.}
+    messageChannelDepth: {type: integer, default: 100, description: How many of the extension's readings may wait.}
     httpHeaders:
       description: Headers to add to the WebSocket handshake.
       type: object
@@ -124,6 +133,13 @@ mqttClient:
       additionalProperties:
         type: array
         items: {type: string}
+
+mqttOperator:
+  description: The text for :operator in the topic. The word null stands for none.
+  type: object
+  properties:
+    read: {type: string, description: When subscribing.}
+    write: {type: string, description: When publishing.}
 
 mqttMessage:
   description: Where and how messages are sent.
@@ -143,12 +159,7 @@ mqttMessage:
       default: 1
     retained: {type: boolean, default: true, description: Have the broker keep the last message for new subscribers.}
     path: {type: string, description: "The text for :path in the topic."}
-    operator:
-      description: The text for :operator in the topic. The word null stands for none.
-      type: object
-      properties:
-        read: {type: string, description: When subscribing.}
-        write: {type: string, description: When publishing.}
+    operator: {$ref: mqttOperator}
     will:
       description: What the broker publishes, retained and at QoS 1, if the connection breaks.
       type: object

@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include "driver/cadence.h"
+#include "driver/deadband.h"
 #include "driver/model.h"
 #include "driver/numbers.h"
 #include "driver/operations.h"
@@ -85,6 +86,40 @@ TEST(Cadence, KeepsItsPhaseAndSkipsMissedBeats) {
   EXPECT_EQ(next_beat(start, 1s, start + 300ms), start + 1s);
   EXPECT_EQ(next_beat(start, 1s, start + 5300ms), start + 6s);
   EXPECT_EQ(next_beat(start, Duration::max(), start + 1s), never);
+}
+
+TEST(Deadbands, HoldOnlyAGoodNumberThatIsNearTheOneShown) {
+  struct Shown final : StatusSink {
+    void report(const Status& status) override { entry = status["properties"][0]; }
+    Status entry;
+  } shown;
+  Deadbands deadbands(
+      {{"value", "twin"}, [](const Status& entry) { return number_spelled_in(entry, "value"); }});
+  const Json property = {{"deadband", 0.1}};
+  must(deadbands.add(0, Field(property), true));
+  const std::vector<std::array<const char*, 3>> steps = {{"30.3", "Good", "30.3"},
+                                                         {"30.2", "Good", "30.3"},
+                                                         {"30.4", "Good", "30.3"},
+                                                         {"30.41", "Good", "30.41"},
+                                                         {"30.4", "Uncertain", "30.4"},
+                                                         {"30.45", "Good", "30.45"},
+                                                         {"NaN", "Good", "NaN"},
+                                                         {"30.44", "Good", "30.44"},
+                                                         {"+Inf", "Good", "+Inf"},
+                                                         {"-Inf", "Good", "-Inf"},
+                                                         {"1", "Good", "1"},
+                                                         {"off", "Good", "off"},
+                                                         {"1.05", "Good", "1.05"}};
+  for (const auto& [read, quality, wanted] : steps) {
+    const auto entry = [&](const char* value) {
+      return Status{{"value", value}, {"twin", value}, {"updatedAt", read}, {"quality", quality}};
+    };
+    deadbands.report(shown, {{"properties", Status::array({entry(read)})}});
+    EXPECT_EQ(shown.entry, entry(wanted));
+  }
+  deadbands.release();
+  deadbands.report(shown, {{"properties", Status::array({{{"value", "1.06"}, {"quality", "Good"}}})}});
+  EXPECT_EQ(shown.entry["value"], "1.06");
 }
 
 TEST(Models, GetTheirNamesAndSharedSchemas) {

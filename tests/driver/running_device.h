@@ -19,7 +19,10 @@ class RunningDevice : public driver::StatusSink {
       : loop_(loop), session_(driver.open(kind)) {
     edit(spec);
   }
-  ~RunningDevice() override { stop(); }
+  ~RunningDevice() override {
+    stop();
+    loop_.run(session_->close());
+  }
 
   void edit(const Json& spec) {
     stop();
@@ -56,8 +59,13 @@ class RunningDevice : public driver::StatusSink {
   }
 
   void report(const driver::Status& status) override { statuses.push_back(status); }
+  void report_held(const driver::Status& held, const driver::Status& exact) override {
+    report(held);
+    exact_statuses.push_back(exact);
+  }
 
   std::vector<driver::Status> statuses;
+  std::vector<driver::Status> exact_statuses;  // of a device that has a deadband
   std::optional<std::string> error;
 
  private:

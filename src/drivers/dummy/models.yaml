@@ -73,12 +73,13 @@
               enum: [string, int, float, boolean, array, object]
             description: {type: string, description: Free text.}
             readOnly: {type: boolean, description: Has no effect.}
+            deadband: {$ref: deadband}
             arrayProperties:
-              description: For an array, the property that each element is. It has these same fields.
+              description: For an array, the property that each element is. It has these same fields, but no deadband.
               type: object
               x-kubernetes-preserve-unknown-fields: true
             objectProperties:
-              description: For an object, its properties by name. Each has these same fields.
+              description: For an object, its properties by name. Each has these same fields, but no deadband.
               type: object
               additionalProperties: &nested
                 type: object
@@ -94,6 +95,7 @@
           type: object
           properties:
             type: *type
+            quality: {$ref: quality, description: Always Good.}
             intValue: {type: integer, description: From 0 to 999.}
             stringValue: {type: string, description: Ten letters.}
             booleanValue: {type: boolean, description: True or false.}
@@ -103,10 +105,10 @@
               anyOf: [{type: integer}, {type: string}]
               pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$'
             arrayValue:
-              description: Up to nine entries, each with these same fields.
+              description: Up to nine entries, each with a type and a value field.
               type: array
               items: *nested
             objectValue:
-              description: Entries by name, each with these same fields.
+              description: Entries by name, each with a type and a value field.
               type: object
               additionalProperties: *nested

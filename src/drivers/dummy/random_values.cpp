@@ -5,7 +5,9 @@
 
 #include "base/signal.h"
 #include "driver/cadence.h"
+#include "driver/deadband.h"
 #include "driver/field.h"
+#include "driver/quality.h"
 
 namespace cuttle::dummy {
 namespace {
@@ -20,6 +22,7 @@ constexpr int max_nesting = 32;
 // Each array multiplies the status by up to nine, so a few lines of spec could ask for gigabytes.
 constexpr std::size_t max_status_bytes = std::size_t{512} << 10U;
 constexpr std::size_t bytes_per_entry = 48;
+constexpr std::size_t bytes_per_quality = 17;
 
 enum class Kind { integer, string, real, boolean, array, object };
 
@@ -84,7 +87,7 @@ std::size_t largest_size(const std::vector<Shape>& shapes) {
 
 Result<std::vector<Shape>> read_properties(const Field& properties) {
   auto shapes = TRY(read_shapes(TRY(properties.entries()), 1));
-  if (largest_size(shapes) > max_status_bytes) {
+  if (largest_size(shapes) + shapes.size() * bytes_per_quality > max_status_bytes) {
     return properties.refuse("the status could grow past {} KiB, as each array holds up to {} entries",
                              max_status_bytes >> 10U, max_array_length);
   }
@@ -97,6 +100,28 @@ std::string quantity_of_millionths(int millionths) {
     return "0";
   }
   return millionths % 1000 == 0 ? fmt::format("{}m", millionths / 1000) : fmt::format("{}u", millionths);
+}
+
+std::optional<double> number_drawn_in(const Status& entry) {
+  if (entry.contains("intValue")) {
+    return entry["intValue"].get<double>();
+  }
+  const auto& quantity = entry["floatValue"].get_ref<const std::string&>();
+  return std::stoi(quantity) / (quantity.ends_with('m') ? 1e3 : 1e6);
+}
+
+constexpr driver::Gauge gauge{{"intValue", "floatValue"}, number_drawn_in};
+
+Result<driver::Deadbands> read_deadbands(const Field& properties, const std::vector<Shape>& shapes) {
+  driver::Deadbands deadbands(gauge);
+  std::size_t index = 0;
+  for (const auto& [name, property] : TRY(properties.entries())) {
+    if (index < shapes.size() && shapes[index].name == name) {
+      const Kind kind = shapes[index].type->kind;
+      TRY(deadbands.add(index++, property, kind == Kind::integer || kind == Kind::real));
+    }
+  }
+  return deadbands;
 }
 
 class Dice {
@@ -160,13 +185,8 @@ class Dice {
 class RandomValues final : public driver::Session {
  public:
   Result<void> configure(const driver::Device& device) override {
-    auto shapes = read_properties(Field(device.spec)["properties"]);
-    if (!shapes) {
-      return fail({Code::failed_precondition, shapes.error().message});  // Octopus's code for this one kind
-    }
-    if (*shapes != shapes_) {
-      shapes_ = *std::move(shapes);
-      next_draw_.reset();
+    if (const auto taken = take_properties(Field(device.spec)["properties"]); !taken) {
+      return fail({Code::failed_precondition, taken.error().message});  // Octopus's code for this one kind
     }
     return {};
   }
@@ -176,24 +196,38 @@ class RandomValues final : public driver::Session {
       redraw();
       next_draw_ = ctx.now() + redraw_period;
     }
-    sink.report(status_);
+    deadbands_.report(sink, status_);
     while (co_await sleep_until(ctx, *next_draw_)) {
       next_draw_ = driver::next_beat(*next_draw_, redraw_period, ctx.now());
       redraw();
-      sink.report(status_);
+      deadbands_.report(sink, status_);
     }
     co_return {};
   }
 
  private:
+  Result<void> take_properties(const Field& properties) {
+    auto shapes = TRY(read_properties(properties));
+    deadbands_ = TRY(read_deadbands(properties, shapes));
+    if (shapes != shapes_) {
+      shapes_ = std::move(shapes);
+      next_draw_.reset();
+    }
+    return {};
+  }
+
   void redraw() {
     status_ = Status::object();
     if (!shapes_.empty()) {
       status_["properties"] = dice_.draw_map(shapes_);
+      for (Status& entry : status_["properties"]) {
+        entry["quality"] = driver::name_of(driver::Quality::good);
+      }
     }
   }
 
   std::vector<Shape> shapes_;
+  driver::Deadbands deadbands_{gauge};
   Dice dice_;
   Status status_;
   std::optional<Instant> next_draw_;

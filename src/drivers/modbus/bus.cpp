@@ -37,6 +37,7 @@ Task<Result<Bytes>> Bus::Client::ask(Context ctx, Bytes request, Queue& usual_qu
   CO_TRY(ctx.check());
   Queue& queue = misses_ > 0 ? bus_->probes_ : usual_queue;
   request_ = std::move(request);
+  repeated_ = false;
   queue.push_back(this);
   bus_->changed_.notify_all();
   const auto woken = co_await finished_.wait(ctx);
@@ -63,8 +64,9 @@ void Bus::Client::set_misses(int misses) {
 Task<void> Bus::run(Context ctx) {
   while (clients_ > 0 && !ctx.stop_requested()) {
     TaskGroup serving(ctx);
+    serving.spawn(line_->listen(serving.context()));
     serving.spawn(serve(serving.context()));
-    std::ignore = co_await deserted_.wait_until(ctx, [this] { return clients_ == 0; });
+    std::ignore = co_await deserted_.wait_until(ctx, [this] { return is_deserted(); });
     co_await serving.stop();
     line_->close();
   }
@@ -123,8 +125,7 @@ Task<void> Bus::serve_first(Context ctx, Queue& queue) {
   queue.pop_front();
   const bool was_fresh = std::exchange(line_is_fresh_, false);
   const Instant sent = ctx.now();
-  auto reply =
-      co_await line_->exchange(ctx.with_timeout(served_->timeout_), served_->unit_, served_->request_);
+  auto reply = co_await line_->exchange(ctx, served_->unit_, served_->request_, served_->timeout_);
   Client* client = std::exchange(served_, nullptr);
   if (client == nullptr) {
     co_return;
@@ -132,11 +133,11 @@ Task<void> Bus::serve_first(Context ctx, Queue& queue) {
   if (reply) {
     take_reply(*client, *std::move(reply), sent, ctx.now());
   } else if (reply.error().code == Code::timed_out) {
-    take_silence(*client, sent, ctx.now());
-  } else if (was_fresh) {
+    take_silence(*client, std::move(reply).error(), sent, ctx.now());
+  } else if (std::exchange(client->repeated_, true) || (was_fresh && !line_->is_open())) {
     client->finish(std::move(reply));
   } else {
-    // The peer may have closed an idle connection, or another unit left garbage on it: try a new one.
+    // Noise may have hit the reply, the peer closed an idle connection, or another unit left garbage on it.
     queue.push_front(client);
   }
 }
@@ -152,7 +153,7 @@ void Bus::take_reply(Client& client, Bytes reply, Instant sent, Instant now) {
   }
 }
 
-void Bus::take_silence(Client& client, Instant sent, Instant now) {
+void Bus::take_silence(Client& client, Error error, Instant sent, Instant now) {
   if (client.misses_ == 0) {
     ++timeouts_in_a_row_;  // a unit that was silent before says nothing about the connection
   }
@@ -160,7 +161,7 @@ void Bus::take_silence(Client& client, Instant sent, Instant now) {
   if (silent_clients_ == clients_ || timeouts_in_a_row_ >= max_timeouts_in_a_row) {
     line_->close();
   }
-  client.finish(fail(Code::timed_out, "no reply within {}", format_duration(client.timeout_)));
+  client.finish(fail(std::move(error)));
 }
 
 void Bus::note_miss(Client& client, Instant sent, Instant now) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "base/semaphore.h"
 #include "base/signal.h"
 #include "drivers/modbus/line.h"
 
@@ -31,6 +32,11 @@ class Bus {
       return ask(std::move(ctx), std::move(request), bus_->writes_);
     }
 
+    // To be held from reading a register until it is written back, as two clients may each own a bit of it.
+    Task<Result<Semaphore::Permit>> exclude_other_modifiers(Context ctx) {
+      return bus_->modifiers_.acquire(std::move(ctx));
+    }
+
    private:
     friend class Bus;
 
@@ -43,6 +49,7 @@ class Bus {
     Duration timeout_;
     int misses_ = 0;  // requests in a row that the unit did not answer
     Bytes request_;
+    bool repeated_ = false;  // whether the request has had its second try
     std::optional<Result<Bytes>> outcome_;
     Signal finished_;
   };
@@ -52,6 +59,8 @@ class Bus {
   // Serves requests until there are no clients or `ctx` stops, and leaves the line closed.
   Task<void> run(Context ctx);
 
+  bool is_deserted() const { return clients_ == 0; }
+
  private:
   using Queue = std::deque<Client*>;
 
@@ -60,12 +69,13 @@ class Bus {
   Task<void> open_line(Context ctx);
   Task<void> serve_first(Context ctx, Queue& queue);
   void take_reply(Client& client, Bytes reply, Instant sent, Instant now);
-  void take_silence(Client& client, Instant sent, Instant now);
+  void take_silence(Client& client, Error error, Instant sent, Instant now);
   void note_miss(Client& client, Instant sent, Instant now);
 
   std::unique_ptr<Line> line_;
   Signal changed_;
   Signal deserted_;
+  Semaphore modifiers_{1};
   int clients_ = 0;
   int silent_clients_ = 0;
 

@@ -6,7 +6,7 @@
 
 namespace cuttle::modbus {
 
-// Reads and writes ModbusDevices. Devices at one endpoint share one connection.
+// Reads and writes ModbusDevices. Devices at one endpoint share one connection or serial port.
 std::unique_ptr<driver::Driver> make_driver();
 
 }  // namespace cuttle::modbus

@@ -6,6 +6,7 @@
 #include "base/context.h"
 #include "drivers/modbus/pdu.h"
 #include "net/address.h"
+#include "net/serial.h"
 
 namespace cuttle::modbus {
 
@@ -18,11 +19,20 @@ class Line {
   virtual Task<Result<void>> open(Context ctx) = 0;
   virtual void close() = 0;
 
-  // The unit's reply to this very request. Code::timed_out means that none came. A failure that
-  // leaves the line broken or out of step also closes it.
-  virtual Task<Result<Bytes>> exchange(Context ctx, std::uint8_t unit, Bytes request) = 0;
+  // The unit's reply to this very request. Code::timed_out means that none came within `timeout` of
+  // sending it. A failure that leaves the line broken or out of step also closes it.
+  virtual Task<Result<Bytes>> exchange(Context ctx, std::uint8_t unit, Bytes request, Duration timeout) = 0;
+
+  // Runs beside the other calls, for a line that must hear what comes between requests too.
+  virtual Task<void> listen(Context /*ctx*/) { co_return; }
 };
 
+inline std::unexpected<Error> no_reply_within(Duration timeout) {
+  return fail(Code::timed_out, "no reply within {}", format_duration(timeout));
+}
+
 std::unique_ptr<Line> make_tcp_line(net::HostPort address);
+std::unique_ptr<Line> make_rtu_line(net::HostPort address);
+std::unique_ptr<Line> make_rtu_line(Path port, net::SerialSettings settings);
 
 }  // namespace cuttle::modbus

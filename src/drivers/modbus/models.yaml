@@ -14,7 +14,7 @@
     properties:
       extension: {$ref: extension}
       parameters:
-        description: Timing. Durations are written like 500ms, 15s or 1m30s; zero means the default.
+        description: Timing, and the size of reads. Durations are written like 500ms, 15s or 1m30s; zero means the default.
         type: object
         properties:
           syncInterval:
@@ -27,6 +27,19 @@
               the endpoint wait this long when the unit falls silent.
             type: string
             default: 10s
+          mergeReads:
+            description: Whether adjacent properties are read in one request. They are unless this is false.
+            type: boolean
+          maxRegistersPerRead:
+            description: For a unit that takes fewer than the protocol's 125 registers in one read.
+            type: integer
+            minimum: 1
+            maximum: 125
+          maxBitsPerRead:
+            description: For a unit that takes fewer than the protocol's 2000 coils or discrete inputs in one read.
+            type: integer
+            minimum: 1
+            maximum: 2000
       protocol:
         description: The way to the unit. If both are given, tcp is used.
         type: object
@@ -42,14 +55,20 @@
                 type: integer
                 minimum: 1
                 maximum: 247
+              framing:
+                description: >-
+                  TCP, if left out, is Modbus TCP. RTU sends serial frames over the connection, for a serial
+                  server that passes bytes through unchanged. All devices with the endpoint must agree on it.
+                type: string
+                enum: [TCP, RTU]
           rtu:
-            description: Modbus RTU on a serial port. The adaptor does not support it, and says so on the link.
+            description: Modbus RTU on a serial port. All devices on the port share it, and must agree on its settings.
             type: object
             required: [endpoint, workerID]
             properties:
-              endpoint: {type: string, pattern: '^/.*[^/]$', description: "The port, such as /dev/ttyUSB0."}
+              endpoint: {type: string, pattern: '^/.*[^/]$', description: "A terminal device, such as /dev/ttyUSB0, or a link to one."}
               workerID: *unit
-              baudRate: {type: integer, default: 19200, description: Bits a second.}
+              baudRate: {type: integer, default: 19200, description: "Bits a second: a standard rate, such as 9600."}
               dataBits: {type: integer, enum: [5, 6, 7, 8], default: 8, description: Data bits in a character.}
               parity: {type: string, enum: ["N", "E", "O"], default: "E", description: "None, even or odd."}
               stopBits: {type: integer, enum: [1, 2], default: 1, description: Stop bits after a character.}
@@ -69,15 +88,16 @@
             type:
               description: >-
                 How to read the bits or registers. int is int32, and uint is uint32. Coils and discrete inputs
-                are boolean or hexString; registers are anything but boolean.
+                are boolean or hexString; registers are any of these, and boolean needs `visitor.bit`.
               type: string
-              enum: &types [int16, int, int32, int64, uint16, uint, uint32, uint64, float, double, boolean, hexString]
+              enum: &types [int16, int, int32, int64, uint16, uint, uint32, uint64, float, double, boolean, hexString, string]
             readOnly: {type: boolean, description: "Never write, even if there is a `value`."}
             value:
               description: >-
                 What to write to a coil or a holding register, in the device's own units. It is written once,
                 not at every poll. Nothing is written if it is empty.
               type: string
+            deadband: {$ref: deadband}
             visitor:
               description: Where the value is, and how it is laid out.
               type: object
@@ -93,14 +113,28 @@
                 quantity:
                   description: >-
                     How many bits or registers. It does not follow from the type: give 2 for 32-bit integers and
-                    float, and 4 for 64-bit integers and double.
+                    float, 4 for 64-bit integers and double, and 1 for every two bytes of a string.
                   type: integer
                   minimum: 1
                   default: 1
+                bit:
+                  description: For a boolean in a register, which bit it is. 0 is the least significant.
+                  type: integer
+                  minimum: 0
+                  maximum: 15
+                writeFunction:
+                  description: >-
+                    The function that writes `value`: 5 or 15 for coils, and 6 or 16 for registers. 5 and 6 write
+                    one at a time. If left out it is 15 or 16, then 5 or 6 for a quantity of 1 if the unit does not
+                    know those. A `bit` is written with function 22 if this is left out; otherwise its register
+                    is read and written back.
+                  type: integer
+                  enum: [5, 6, 15, 16]
                 endianness:
                   description: >-
                     The order in which the bytes ABCD of a number travel. BigEndian is ABCD, BigEndianSwap BADC,
-                    LittleEndian DCBA, and LittleEndianSwap CDAB. For 16 bits, Swap changes nothing.
+                    LittleEndian DCBA, and LittleEndianSwap CDAB. For 16 bits, Swap changes nothing. A string has the
+                    low byte of each register first with BigEndianSwap or LittleEndian.
                   type: string
                   enum: [BigEndian, BigEndianSwap, LittleEndian, LittleEndianSwap]
                   default: BigEndian
@@ -117,7 +151,7 @@
           properties:
             name: {type: string, description: The property's name.}
             type: {type: string, enum: *types, description: The property's type.}
-            value: {type: string, description: What was read. Left out if the read failed.}
+            value: {type: string, description: What was read. Left out if the read failed or the string is empty.}
             operatedValue: {type: string, description: "The value after `orderOfOperations`, with six decimals."}
             updatedAt:
               description: When it was read. While no value changes, this is refreshed only every few minutes.

@@ -7,8 +7,6 @@
 namespace cuttle::modbus {
 namespace {
 
-constexpr std::uint8_t exception_flag = 0x80;
-
 // The function, the address and the count: how a request begins, and all of the reply to a write.
 constexpr std::size_t request_head_size = 5;
 
@@ -45,6 +43,9 @@ std::string_view name_of(Exception exception) {
 }  // namespace
 
 std::string describe(const Refusal& refusal) {
+  if (refusal.is_silence) {
+    return "no valid reply, though the unit answers other requests";
+  }
   if (!refusal.exception) {
     return "the reply does not fit the request";
   }
@@ -54,24 +55,56 @@ std::string describe(const Refusal& refusal) {
 
 Bytes read_request(const Span& span) { return request_head(std::to_underlying(span.table), span); }
 
-Reading parse_read_reply(const Span& span, std::string_view reply) {
+Reading parse_read_reply(const Span& span, Bytes reply) {
   if (reply.size() != 2 + span.data_size() || byte_at(reply, 0) != std::to_underlying(span.table) ||
       byte_at(reply, 1) != span.data_size()) {
     return std::unexpected(Refusal{exception_in(reply)});
   }
-  return Bytes(reply.substr(2));
+  reply.erase(0, 2);
+  return reply;
 }
 
 Bytes write_request(const Span& span, std::string_view data) {
-  const auto function = holds_bits(span.table) ? Function::write_coils : Function::write_registers;
+  const auto function = multiple_write_function(span.table);
   return (request_head(std::to_underlying(function), span) + static_cast<char>(data.size())).append(data);
 }
 
+Bytes single_write_request(const Span& span, std::string_view data) {
+  constexpr std::uint16_t coil_on = 0xFF00;
+  const int word = holds_bits(span.table) ? (bit_at(data, 0) ? coil_on : 0) : word_at(data, 0);
+  return static_cast<char>(single_write_function(span.table)) + word_bytes(span.address) + word_bytes(word);
+}
+
+Bytes mask_write_request(int address, std::uint16_t kept_bits, std::uint16_t word) {
+  return static_cast<char>(Function::mask_write_register) + word_bytes(address) + word_bytes(kept_bits) +
+         word_bytes(word);
+}
+
 std::expected<void, Refusal> parse_write_reply(std::string_view request, std::string_view reply) {
-  if (reply != request.substr(0, request_head_size)) {
+  if (reply != request.substr(0, reply_size(request).value_or(0))) {
     return std::unexpected(Refusal{exception_in(reply)});
   }
   return {};
+}
+
+std::optional<std::size_t> reply_size(std::string_view start) {
+  const std::uint8_t function = byte_at(start, 0);
+  if ((function & exception_flag) != 0) {
+    return 2;
+  }
+  if (is_read(function)) {
+    return 2 + byte_at(start, 1);
+  }
+  switch (Function{function}) {
+    case Function::write_coil:
+    case Function::write_register:
+    case Function::write_coils:
+    case Function::write_registers:
+      return request_head_size;
+    case Function::mask_write_register:
+      return request_head_size + 2;
+  }
+  return std::nullopt;
 }
 
 Bytes exception_reply(std::uint8_t function, Exception exception) {

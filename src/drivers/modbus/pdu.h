@@ -39,7 +39,19 @@ enum class Function : std::uint8_t {
   write_register = 6,
   write_coils = 15,
   write_registers = 16,
+  mask_write_register = 22,
 };
+
+constexpr bool is_read(std::uint8_t function) { return function >= 1 && function <= 4; }
+constexpr Function single_write_function(Table table) {
+  return holds_bits(table) ? Function::write_coil : Function::write_register;
+}
+constexpr Function multiple_write_function(Table table) {
+  return holds_bits(table) ? Function::write_coils : Function::write_registers;
+}
+
+// Set in the function of a reply that is an exception.
+inline constexpr std::uint8_t exception_flag = 0x80;
 
 enum class Exception : std::uint8_t {
   illegal_function = 1,
@@ -57,6 +69,7 @@ enum class Exception : std::uint8_t {
 // Why a unit's reply is of no use.
 struct Refusal {
   std::optional<Exception> exception;  // none if the reply does not fit the request
+  bool is_silence = false;             // there was none to speak of, though the unit is there
 
   // Whether it says "not now", as opposed to "not that".
   bool is_temporary() const {
@@ -66,6 +79,8 @@ struct Refusal {
   bool is_from_gateway() const {
     return exception == Exception::gateway_path_unavailable || exception == Exception::gateway_target_failed;
   }
+
+  bool operator==(const Refusal&) const = default;
 };
 
 // "exception 2 (illegal data address)"
@@ -75,11 +90,21 @@ std::string describe(const Refusal& refusal);
 using Reading = std::expected<Bytes, Refusal>;
 
 Bytes read_request(const Span& span);
-Reading parse_read_reply(const Span& span, std::string_view reply);
+Reading parse_read_reply(const Span& span, Bytes reply);
 
 // Function 15 or 16, even for one coil or register: that is what devices have always had from Octopus.
 Bytes write_request(const Span& span, std::string_view data);
+
+// Function 5 or 6, for a span of one.
+Bytes single_write_request(const Span& span, std::string_view data);
+
+// Function 22: the register keeps `kept_bits`, and takes the others from `word`.
+Bytes mask_write_request(int address, std::uint16_t kept_bits, std::uint16_t word);
+
 std::expected<void, Refusal> parse_write_reply(std::string_view request, std::string_view reply);
+
+// The size of a reply, from its first two bytes. None if it answers no function that is used here.
+std::optional<std::size_t> reply_size(std::string_view start);
 
 Bytes exception_reply(std::uint8_t function, Exception exception);
 std::optional<Exception> exception_in(std::string_view reply);

@@ -6,18 +6,21 @@ namespace cuttle::modbus {
 namespace {
 
 // `next` starts no earlier than `read`.
-bool can_extend(const Span& read, const Span& next) {
+bool can_extend(const Span& read, const Span& next, const ReadLimits& limits) {
+  if (!limits.merge) {
+    return next == read;
+  }
   return next.table == read.table && next.address <= read.end() &&
-         next.end() - read.address <= max_read_count(read.table);
+         next.end() - read.address <= limits.max_count(read.table);
 }
 
 }  // namespace
 
-Plan plan_reads(std::vector<Wanted> values) {
+Plan plan_reads(std::vector<Wanted> values, const ReadLimits& limits) {
   std::ranges::sort(values);
   Plan plan;
   for (const Wanted& value : values) {
-    if (plan.empty() || !can_extend(plan.back().span, value.span)) {
+    if (plan.empty() || !can_extend(plan.back().span, value.span, limits)) {
       plan.push_back({.span = value.span});
     }
     PlannedRead& read = plan.back();
@@ -29,10 +32,13 @@ Plan plan_reads(std::vector<Wanted> values) {
 
 bool split_read(Plan& plan, std::size_t index) {
   const auto& values = plan[index].values;
-  if (values.size() == 1) {
+  if (values.front().span == values.back().span) {
     return false;
   }
-  const auto middle = values.begin() + std::ssize(values) / 2;
+  // Values in the same place, such as the bits of a register, stay together.
+  const auto alike = std::ranges::equal_range(values, values[values.size() / 2].span, {}, &Wanted::span);
+  const auto middle = alike.begin() == values.begin() ? alike.end() : alike.begin();
+  // Parts of one read are within the limits that it was.
   Plan smaller = plan_reads({values.begin(), middle});
   std::ranges::move(plan_reads({middle, values.end()}), std::back_inserter(smaller));
   const auto place = plan.erase(plan.begin() + static_cast<std::ptrdiff_t>(index));

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "driver/field.h"
+#include "drivers/modbus/spelling.h"
 
 namespace cuttle::modbus {
 namespace {
@@ -11,16 +11,11 @@ namespace {
 using driver::Field;
 
 constexpr std::size_t max_properties = 10'000;
+constexpr std::size_t max_writes = 20'000;
 constexpr Duration default_sync_interval = 15s;
 constexpr Duration default_timeout = 10s;
 constexpr Duration least_period = 10ms;
 constexpr Duration max_timeout = 1min;  // other devices wait meanwhile, and a limb expects an answer
-
-template <typename T>
-struct Spelling {
-  std::string_view name;
-  T value;
-};
 
 constexpr auto type_names = std::to_array<Spelling<Type>>({
     {"int16", Type::int16},
@@ -35,6 +30,7 @@ constexpr auto type_names = std::to_array<Spelling<Type>>({
     {"double", Type::float64},
     {"boolean", Type::boolean},
     {"hexString", Type::hex},
+    {"string", Type::text},
 });
 
 constexpr auto table_names = std::to_array<Spelling<Table>>({
@@ -56,21 +52,16 @@ Result<Duration> read_period(const Field& field, Duration fallback) {
   return period <= 0s ? fallback : std::max(period, least_period);
 }
 
-Result<Target> read_target(const Field& protocol) {
-  const Field tcp = protocol["tcp"];
-  if (!tcp.present()) {
-    return protocol["rtu"].present()
-               ? protocol["rtu"].refuse(
-                     "serial ports are not supported; use tcp, through a Modbus TCP gateway")
-               : tcp.refuse("is required");
-  }
-  const Field endpoint = tcp["endpoint"];
-  // In lower case, so that all spellings of a name share a connection.
-  return Target{.endpoint = TRY(endpoint.blame(net::parse_host_port(to_lower(TRY(endpoint.text()))))),
-                .unit = static_cast<std::uint8_t>(TRY(tcp["workerID"].integer(1, 247)))};
+Result<ReadLimits> read_limits(const Field& parameters) {
+  const ReadLimits most;
+  return ReadLimits{
+      .merge = TRY(parameters["mergeReads"].boolean(true)),
+      .registers =
+          static_cast<int>(TRY(parameters["maxRegistersPerRead"].integer(1, most.registers, most.registers))),
+      .bits = static_cast<int>(TRY(parameters["maxBitsPerRead"].integer(1, most.bits, most.bits)))};
 }
 
-Result<Span> read_span(const Field& visitor, const Spelling<Type>& type) {
+Result<Span> read_span(const Field& visitor, const Spelling<Type>& type, const ReadLimits& limits) {
   const auto* table = TRY(visitor["register"].choice(table_names));
   const auto allowed = readable_quantities(table->value, type.value);
   if (!allowed) {
@@ -85,6 +76,11 @@ Result<Span> read_span(const Field& visitor, const Spelling<Type>& type) {
                                       allowed->least < allowed->most ? "at least " : "", allowed->least,
                                       span.count);
   }
+  if (const int most = limits.max_count(span.table); span.count > most) {
+    return visitor["quantity"].refuse(
+        "{} is more than parameters.max{}PerRead, {}, and a value is never split", span.count,
+        holds_bits(span.table) ? "Bits" : "Registers", most);
+  }
   if (span.end() > table_size) {
     return visitor["quantity"].refuse("{} from offset {} runs past the last address", span.count,
                                       span.address);
@@ -92,34 +88,37 @@ Result<Span> read_span(const Field& visitor, const Spelling<Type>& type) {
   return span;
 }
 
-Result<Property> read_property(std::string_view name, const Field& property) {
+Result<std::optional<std::uint8_t>> read_bit(const Field& bit, Table table, Type type) {
+  if (type == Type::boolean && !holds_bits(table)) {
+    if (!bit.present()) {
+      return bit.refuse("is required for a boolean in a register");
+    }
+    return static_cast<std::uint8_t>(TRY(bit.integer(0, 15)));
+  }
+  if (bit.present()) {
+    return bit.refuse("is only for type boolean in HoldingRegister or InputRegister");
+  }
+  return std::nullopt;
+}
+
+Result<Property> read_property(std::string_view name, const Field& property, const ReadLimits& limits) {
   const auto* type = TRY(property["type"].choice(type_names));
   const Field visitor = property["visitor"];
+  const Span span = TRY(read_span(visitor, *type, limits));
   return Property{.name = std::string(name),
                   .type_name = type->name,
-                  .layout = {.span = TRY(read_span(visitor, *type)),
+                  .layout = {.span = span,
                              .type = type->value,
-                             .order = TRY(visitor["endianness"].choice(order_names, "BigEndian"))->value},
+                             .order = TRY(visitor["endianness"].choice(order_names, "BigEndian"))->value,
+                             .bit = TRY(read_bit(visitor["bit"], span.table, type->value))},
                   .operations = TRY(driver::read_operations(visitor["orderOfOperations"]))};
 }
 
-// The request that writes the property's value, if there is one to write.
-Result<std::optional<Bytes>> read_write_request(const Field& property, const Layout& layout) {
-  const Field value = property["value"];
-  const auto text = TRY(value.text(""));
-  if (TRY(property["readOnly"].boolean(false)) || text.empty()) {
-    return std::nullopt;
-  }
-  if (!is_writable(layout.span.table)) {
-    return value.refuse("only CoilRegister and HoldingRegister can be written");
-  }
-  if (const int most = max_write_count(layout.span.table); layout.span.count > most) {
-    return value.refuse("a write has a quantity of at most {}, not {}", most, layout.span.count);
-  }
-  return write_request(layout.span, TRY(value.blame(encode_value(layout, text))));
-}
-
 }  // namespace
+
+std::optional<double> final_number_in(const driver::Status& entry) {
+  return driver::number_spelled_in(entry, entry.contains("operatedValue") ? "operatedValue" : "value");
+}
 
 Result<Spec> read_spec(const Json& json) {
   const Field root(json);
@@ -128,14 +127,17 @@ Result<Spec> read_spec(const Json& json) {
       .target = TRY(read_target(root["protocol"])),
       .sync_interval = TRY(read_period(root["parameters"]["syncInterval"], default_sync_interval)),
       .timeout = std::min(TRY(read_period(root["parameters"]["timeout"], default_timeout)), max_timeout),
+      .limits = TRY(read_limits(root["parameters"])),
       .properties_digest = sha256_hex(to_text(root["properties"].json()))};
   spec.properties.reserve(properties.size());
   for (const auto& [name, field] : properties) {
-    Property property = TRY(read_property(name, field));
-    if (auto request = TRY(read_write_request(field, property.layout))) {
-      spec.writes.push_back({spec.properties.size(), *std::move(request)});
+    const std::size_t index = spec.properties.size();
+    const Layout& layout = spec.properties.emplace_back(TRY(read_property(name, field, spec.limits))).layout;
+    TRY(spec.deadbands.add(index, field, is_numeric(layout.type)));
+    std::ranges::move(TRY(read_writes(index, field, layout)), std::back_inserter(spec.writes));
+    if (spec.writes.size() > max_writes) {
+      return field["value"].refuse("the values up to here take more than {} requests to write", max_writes);
     }
-    spec.properties.push_back(std::move(property));
   }
   return spec;
 }

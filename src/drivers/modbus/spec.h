@@ -1,24 +1,20 @@
 #pragma once
 
-#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/json.h"
 #include "base/time.h"
+#include "driver/deadband.h"
 #include "driver/operations.h"
+#include "drivers/modbus/planner.h"
+#include "drivers/modbus/route.h"
 #include "drivers/modbus/values.h"
-#include "net/address.h"
+#include "drivers/modbus/writes.h"
 
 namespace cuttle::modbus {
-
-struct Target {
-  net::HostPort endpoint;
-  std::uint8_t unit = 0;
-
-  bool operator==(const Target&) const = default;
-};
 
 struct Property {
   std::string name;
@@ -27,17 +23,17 @@ struct Property {
   std::vector<driver::Operation> operations;
 };
 
-struct Write {
-  std::size_t property = 0;
-  Bytes request;
-};
+// What a deadband measures in a status entry: `operatedValue` if there is one.
+std::optional<double> final_number_in(const driver::Status& entry);
 
 // A ModbusDevice's spec, checked: every request that follows from it is a legal one.
 struct Spec {
   Target target;
   Duration sync_interval{};
   Duration timeout{};
+  ReadLimits limits;
   std::vector<Property> properties;
+  driver::Deadbands deadbands{{{"value", "operatedValue"}, final_number_in}};
   std::vector<Write> writes;
   std::string properties_digest;  // differs after any edit to the properties, even to a description
 };

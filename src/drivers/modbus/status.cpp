@@ -16,7 +16,9 @@ Status::object_t status_entry(const Property& property, const Reading& reading, 
   entry.emplace_back("type", property.type_name);
   if (reading) {
     Value value = decode_value(property.layout, *reading);
-    entry.emplace_back("value", std::move(value.text));
+    if (!value.text.empty()) {
+      entry.emplace_back("value", std::move(value.text));
+    }
     if (value.number && !property.operations.empty()) {
       entry.emplace_back("operatedValue",
                          driver::fixed_float(driver::operate(*value.number, property.operations)));

@@ -21,18 +21,20 @@ class TcpLine final : public Line {
     decoder_ = {};
   }
 
-  Task<Result<Bytes>> exchange(Context ctx, std::uint8_t unit, Bytes request) override {
+  Task<Result<Bytes>> exchange(Context ctx, std::uint8_t unit, Bytes request, Duration timeout) override {
+    ctx = ctx.with_timeout(timeout);
     const Bytes frame = encode({++transaction_, unit, std::move(request)});
     if (auto sent = co_await stream_->write(ctx, frame); !sent) {
       close();
       co_return fail(std::move(sent).error());
     }
     auto reply = co_await receive_reply(ctx, unit);
+    const bool late = !reply && reply.error().code == Code::timed_out;
     // Silence does no harm, but half a frame would swallow the start of the next.
-    if (!reply && (reply.error().code != Code::timed_out || decoder_.has_leftovers())) {
+    if (!reply && (!late || decoder_.has_leftovers())) {
       close();
     }
-    co_return reply;
+    co_return late ? no_reply_within(timeout) : std::move(reply);
   }
 
  private:

@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "base/json.h"
 #include "driver/numbers.h"
 
 namespace cuttle::modbus {
@@ -36,11 +37,12 @@ auto visit_numeric(Type type, Visitor visit) {
   }
 }
 
+bool is_little_endian(ByteOrder order) { return order == ByteOrder::dcba || order == ByteOrder::cdab; }
+
 // From the wire's order to this machine's, or back: each step undoes itself.
 template <std::size_t Size>
 std::array<char, Size> reorder(std::array<char, Size> bytes, ByteOrder order) {
-  const bool little = order == ByteOrder::dcba || order == ByteOrder::cdab;
-  if (little != (std::endian::native == std::endian::little)) {
+  if (is_little_endian(order) != (std::endian::native == std::endian::little)) {
     std::ranges::reverse(bytes);
   }
   // Octopus never swapped within a 16-bit value, and working specs rely on that.
@@ -100,17 +102,62 @@ Result<Bytes> encode_hex(std::string_view text, const Span& span) {
   return slice(span, data, span);  // clears the bits past the last coil
 }
 
+// Text is in the order of its registers, so a byte order only says which byte of each comes first.
+Bytes reorder_text(Bytes text, ByteOrder order) {
+  if (order == ByteOrder::badc || order == ByteOrder::dcba) {
+    for (std::size_t i = 0; i < text.size(); i += 2) {
+      std::swap(text[i], text[i + 1]);
+    }
+  }
+  return text;
+}
+
+// Devices pad text with NULs or with spaces.
+std::string decode_text(std::string_view data, ByteOrder order) {
+  Bytes text = reorder_text(Bytes(data), order);
+  text.resize(std::min(text.find('\0'), text.size()));
+  text.resize(text.find_last_not_of(' ') + 1);
+  return valid_utf8(text);
+}
+
+Result<Bytes> encode_text(std::string_view text, const Layout& layout) {
+  const std::size_t room = layout.span.data_size();
+  if (text.size() > room) {
+    return fail(Code::invalid, "{} has {} bytes, and quantity {} holds {}", quoted(text), text.size(),
+                layout.span.count, room);
+  }
+  return reorder_text(Bytes(text).append(room - text.size(), '\0'), layout.order);
+}
+
+Result<Bytes> encode_boolean(std::string_view text, const Layout& layout) {
+  if (text != "true" && text != "false") {
+    return fail(Code::invalid, "{} is neither true nor false", quoted(text));
+  }
+  if (layout.bit) {
+    return word_bytes(text == "true" ? bit_mask(layout) : 0);
+  }
+  return Bytes(1, text == "true" ? '\1' : '\0');
+}
+
 }  // namespace
+
+std::uint16_t bit_mask(const Layout& layout) {
+  const auto mask = static_cast<std::uint16_t>(1U << layout.bit.value_or(0));
+  return is_little_endian(layout.order) ? std::byteswap(mask) : mask;
+}
 
 std::optional<Quantities> readable_quantities(Table table, Type type) {
   if (type == Type::hex) {
     return holds_bits(table) ? Quantities{2, max_read_count(table)} : Quantities{1, 1};
   }
-  if (holds_bits(table) != (type == Type::boolean)) {
-    return std::nullopt;
-  }
   if (type == Type::boolean) {
     return Quantities{1, 1};
+  }
+  if (holds_bits(table)) {
+    return std::nullopt;
+  }
+  if (type == Type::text) {
+    return Quantities{1, max_read_count(table)};
   }
   // A wide number may be read with more registers than it needs: some devices insist on whole blocks.
   const int registers = visit_numeric(type, [](auto zero) { return static_cast<int>(sizeof(zero) / 2); });
@@ -119,7 +166,11 @@ std::optional<Quantities> readable_quantities(Table table, Type type) {
 
 Value decode_value(const Layout& layout, std::string_view data) {
   if (layout.type == Type::boolean) {
-    return {.text = bit_at(data, 0) ? "true" : "false"};
+    const bool set = layout.bit ? (word_at(data, 0) & bit_mask(layout)) != 0 : bit_at(data, 0);
+    return {.text = set ? "true" : "false"};
+  }
+  if (layout.type == Type::text) {
+    return {.text = decode_text(data, layout.order)};
   }
   if (layout.type == Type::hex) {
     return {.text = decode_hex(data)};
@@ -130,10 +181,10 @@ Value decode_value(const Layout& layout, std::string_view data) {
 
 Result<Bytes> encode_value(const Layout& layout, std::string_view text) {
   if (layout.type == Type::boolean) {
-    if (text != "true" && text != "false") {
-      return fail(Code::invalid, "{} is neither true nor false", quoted(text));
-    }
-    return Bytes(1, text == "true" ? '\1' : '\0');
+    return encode_boolean(text, layout);
+  }
+  if (layout.type == Type::text) {
+    return encode_text(text, layout);
   }
   if (layout.type == Type::hex) {
     return encode_hex(text, layout.span);

@@ -21,8 +21,11 @@ enum class Type : std::uint8_t {
   float32,
   float64,
   boolean,
-  hex
+  hex,
+  text,
 };
+
+constexpr bool is_numeric(Type type) { return type < Type::boolean; }
 
 // How the bytes ABCD of a number travel.
 enum class ByteOrder : std::uint8_t { abcd, badc, dcba, cdab };
@@ -32,7 +35,11 @@ struct Layout {
   Span span;
   Type type = Type::uint16;
   ByteOrder order = ByteOrder::abcd;
+  std::optional<std::uint8_t> bit{};  // for a boolean in a register; 0 is the least significant
 };
+
+// The layout's bit, in the register as it travels.
+std::uint16_t bit_mask(const Layout& layout);
 
 struct Value {
   std::string text;
@@ -49,7 +56,7 @@ std::optional<Quantities> readable_quantities(Table table, Type type);
 // `layout` must have a readable quantity, and `data` be that of its span.
 Value decode_value(const Layout& layout, std::string_view data);
 
-// The data of the layout's span.
+// The data of the layout's span. For a bit of a register, the other bits are zero.
 Result<Bytes> encode_value(const Layout& layout, std::string_view text);
 
 }  // namespace cuttle::modbus

@@ -103,6 +103,29 @@ TEST_F(Dummy, OnlyChangedPropertiesRedrawAtOnce) {
   EXPECT_NE(device.next()["properties"]["s"], first["properties"]["s"]);
 }
 
+TEST_F(Dummy, ADeadbandHoldsItsOwnPropertyUntilADrawLeavesIt) {
+  const auto spec = R"({"protocol": {"ip": "x"}, "properties": {"bare": {"type": "array"},
+    "f": {"type": "float", "deadband": 1}, "i": {"type": "int", "deadband": 300}, "j": {"type": "int"}}})"_json;
+  RunningDevice device(loop, *driver, "DummyProtocolDevice", spec);
+  loop.advance(2s * 199);
+  ASSERT_EQ(device.exact_statuses.size(), 200);
+  Json expected = device.exact_statuses.front()["properties"];
+  for (std::size_t i = 0; i < device.statuses.size(); ++i) {
+    const Json drawn = device.exact_statuses[i]["properties"];
+    expected["j"] = drawn["j"];
+    if (std::abs(drawn["i"]["intValue"].get<int>() - expected["i"]["intValue"].get<int>()) > 300) {
+      expected["i"] = drawn["i"];
+    }
+    ASSERT_EQ(Json(device.statuses[i]["properties"]), expected);
+  }
+  EXPECT_EQ(expected["f"]["quality"], "Good");
+  EXPECT_EQ(schema_faults(driver->crds(), {{"kind", "DummyProtocolDevice"}, {"spec", spec}}),
+            std::vector<std::string>());
+  EXPECT_EQ(
+      refusal("DummyProtocolDevice", R"({"properties": {"s": {"type": "string", "deadband": 1}}})"_json),
+      R"(spec.properties["s"].deadband: only a property of a numeric type can have one)");
+}
+
 TEST_F(Dummy, RefusesWhatCannotWork) {
   EXPECT_EQ(driver->open("ModbusDevice"), nullptr);
   EXPECT_EQ(refusal("DummyDevice", fan(true, "warp")),

@@ -25,9 +25,10 @@ struct EchoLine final : modbus::Line {
     co_return reachable ? Result<void>() : fail(Code::unavailable, "refused");
   }
 
-  Task<Result<Bytes>> exchange(Context ctx, std::uint8_t unit, Bytes request) override {
+  Task<Result<Bytes>> exchange(Context ctx, std::uint8_t unit, Bytes request, Duration timeout) override {
     carried += request;
-    CO_TRY(co_await sleep_for(ctx, silent.contains(unit) || dials == dead_dial ? 1h : 10ms));
+    CO_TRY(co_await sleep_for(ctx.with_timeout(timeout),
+                              silent.contains(unit) || dials == dead_dial ? 1h : 10ms));
     co_return request;
   }
 

@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include "drivers/modbus/frame_invariants.h"
 #include "drivers/modbus/planner.h"
 #include "drivers/modbus/specs.h"
 #include "drivers/modbus/status.h"
@@ -12,11 +13,6 @@ namespace cuttle::testing {
 namespace {
 
 using namespace modbus;
-
-Json with(Json json, const char* pointer, Json value) {
-  json[Json::json_pointer(pointer)] = std::move(value);
-  return json;
-}
 
 driver::Status entry_for(const Json& described, const Reading& reading) {
   const Spec spec = must(read_spec(modbus_spec({described})));
@@ -49,6 +45,7 @@ TEST(ModbusValues, TravelInEveryByteOrder) {
       {"float", "123.456", {"42F6E979", "F64279E9", "79E9F642", "E97942F6"}},
       {"float", "25.5", {"41CC0000", "CC410000", "0000CC41", "000041CC"}},
       {"double", "25.5", {"4039800000000000", "3940008000000000", "0000000000803940", "0000000080004039"}},
+      {"string", "ABC", {"41424300", "42410043", "42410043", "41424300"}},
       {"hexString", "0a1f", {"0A1F", "0A1F", "0A1F", "0A1F"}}};
   for (const auto& [type, text, wire] : cases) {
     for (std::size_t i = 0; i < orders.size(); ++i) {
@@ -90,6 +87,32 @@ TEST(ModbusValues, CoilsAreWrittenWithExactlyTheirBytes) {
   EXPECT_EQ(slice({Table::coils, 5, 16}, unhex("29 F0"), {Table::coils, 8, 10}), unhex("05 02"));
 }
 
+TEST(ModbusValues, StringsLoseTheirPaddingAndStayValidText) {
+  const Json name = property("p", "string", "Input", 0, 3);
+  EXPECT_EQ(entry_for(name, unhex("2041 2042 2020"))["value"], " A B");
+  EXPECT_EQ(entry_for(name, unhex("4100 4242 4242"))["value"], "A");
+  EXPECT_EQ(entry_for(name, unhex("C2B0 43FF 4142"))["value"], "°C\uFFFDAB");
+  EXPECT_FALSE(entry_for(name, unhex("2020 0000 0000")).contains("value"));
+}
+
+TEST(ModbusValues, AreWrittenWithTheChosenFunction) {
+  const auto by = [](int function, const Json& described) {
+    return with(described, "/visitor/writeFunction", function);
+  };
+  const std::vector<std::pair<Json, std::vector<const char*>>> cases = {
+      {by(5, property("p", "boolean", "Coil", 3, 1, "true")), {"05 0003 FF00"}},
+      {by(5, property("p", "hexString", "Coil", 3, 2, "02")), {"05 0003 0000", "05 0004 FF00"}},
+      {by(6, property("p", "float", "Holding", 8, 2, "25.5")), {"06 0008 41CC", "06 0009 0000"}},
+      {by(16, word(10, "500")), {"10 000A 0001 02 01F4"}},
+      {bit_of(7, 9, "true"), {"16 0007 FDFF 0200"}},
+      {with(bit_of(7, 9, "false"), "/visitor/endianness", "LittleEndian"), {"16 0007 FFFD 0000"}}};
+  for (const auto& [described, requests] : cases) {
+    const auto writes = must(read_spec(modbus_spec({described}))).writes;
+    EXPECT_TRUE(std::ranges::equal(writes, requests, {}, &Write::request, unhex)) << described;
+    EXPECT_EQ(writes.at(0).fallback, "");
+  }
+}
+
 TEST(ModbusStatus, ShowsOperatedValuesAndFailures) {
   const auto operated = [](const Json& described, const char* type, const char* operand) {
     return with(described, "/visitor/orderOfOperations/0", {{"type", type}, {"value", operand}});
@@ -127,7 +150,18 @@ TEST(ModbusSpec, RefusesPropertiesThatCanNeverWork) {
       {property("p", "float", "Input", 0, 126), "visitor.quantity: must be from 1 to 125, not 126"},
       {property("p", "float", "Input", 65535, 2), "visitor.quantity: 2 from offset 65535 runs past"},
       {property("p", "int16", "Input", 65536), "visitor.offset: must be from 0 to 65535"},
-      {property("p", "boolean", "Holding", 0), "visitor.register: HoldingRegister cannot hold type boolean"},
+      {property("p", "boolean", "Holding", 0), "visitor.bit: is required for a boolean in a register"},
+      {with(property("p", "boolean", "Input", 0), "/visitor/bit", 16), "visitor.bit: must be from 0 to 15"},
+      {with(property("p", "int16", "Input", 0), "/visitor/bit", 1), "visitor.bit: is only for type boolean"},
+      {property("p", "string", "Coil", 0, 8), "visitor.register: CoilRegister cannot hold type string"},
+      {property("p", "string", "Holding", 0, 1, "abc"),
+       R"(value: "abc" has 3 bytes, and quantity 1 holds 2)"},
+      {with(property("p", "int16", "Holding", 0, 1, "1"), "/visitor/writeFunction", 5),
+       "visitor.writeFunction: must be 6 or 16 for registers, not 5"},
+      {with(property("p", "string", "Input", 0), "/deadband", 1),
+       "deadband: only a property of a numeric type"},
+      {with(property("p", "int16", "Input", 0), "/deadband", -1),
+       "deadband: must be a number, and not negative"},
       {property("p", "int16", "Coil", 0), "visitor.register: CoilRegister cannot hold type int16"},
       {property("p", "int16", "Input", 0, 1, "1"), "value: only CoilRegister and HoldingRegister"},
       {property("p", "int32", "Holding", 0, 2, "3000000000"), R"(value: "3000000000" is not a whole number)"},
@@ -151,14 +185,61 @@ TEST(ModbusSpec, ReadsItsTargetAndTiming) {
   EXPECT_EQ(must(read_spec(with(spec, "/parameters/syncInterval", "1ns"))).sync_interval, 10ms);
   EXPECT_EQ(must(read_spec(with(spec, "/parameters", nullptr))).timeout, 10s);
   EXPECT_EQ(must(read_spec(with(spec, "/parameters/timeout", "1h"))).timeout, 1min);
-  const Json both = with(spec, "/protocol/rtu/endpoint", "/dev/ttyS0");
-  EXPECT_TRUE(read_spec(both));
-  EXPECT_TRUE(error_of(read_spec(with(both, "/protocol/tcp", nullptr)))
-                  .message.starts_with("spec.protocol.rtu: serial"));
+  EXPECT_TRUE(read_spec(with(spec, "/protocol/rtu/endpoint", "unused")));
+  EXPECT_EQ(error_of(read_spec(with(spec, "/protocol/tcp", nullptr))).message,
+            "spec.protocol: needs tcp or rtu");
+  const Json floats = modbus_spec({property("p", "float", "Input", 0, 2)});
+  EXPECT_TRUE(
+      error_of(read_spec(with(floats, "/parameters/maxRegistersPerRead", 1)))
+          .message.contains(R"(["p"].visitor.quantity: 2 is more than parameters.maxRegistersPerRead)"));
   EXPECT_TRUE(
       error_of(read_spec(modbus_spec({}, 1, "plc"))).message.starts_with("spec.protocol.tcp.endpoint: "));
   EXPECT_EQ(error_of(read_spec(modbus_spec({}, 248))).message,
             "spec.protocol.tcp.workerID: must be from 1 to 247, not 248");
+}
+
+TEST(ModbusSpec, NamesTheLineSettingThatIsWrongOrClashes) {
+  const auto route = [](const char* field, const Json& value) -> Result<Route> {
+    const Json spec = {{"protocol", {{"rtu", with({{"endpoint", "/port"}, {"workerID", 1}}, field, value)}}}};
+    return TRY(read_spec(spec)).target.route;
+  };
+  const Route usual = must(route("/workerID", 2));
+  const auto clash = [&](const char* field, const Json& value) {
+    return error_of(check_agreement(must(route(field, value)), usual)).message;
+  };
+  EXPECT_TRUE(check_agreement(must(route("/baudRate", 19200)), usual));
+  EXPECT_EQ(clash("/parity", "N"),
+            "spec.protocol.rtu.parity: is N, but another device at this endpoint uses E");
+  EXPECT_TRUE(clash("/baudRate", 9600).starts_with("spec.protocol.rtu.baudRate: is 9600"));
+  EXPECT_TRUE(clash("/dataBits", 7).starts_with("spec.protocol.rtu.dataBits: is 7"));
+  EXPECT_TRUE(clash("/stopBits", 2).starts_with("spec.protocol.rtu.stopBits: is 2"));
+  EXPECT_TRUE(
+      error_of(route("/baudRate", 9601)).message.starts_with("spec.protocol.rtu.baudRate: 9601 is not"));
+  EXPECT_TRUE(error_of(route("/endpoint", "COM1")).message.starts_with("spec.protocol.rtu.endpoint: "));
+}
+
+TEST(ModbusFrames, AnRtuReplyIsAwaitedToItsLastByteAndFoundAmidOthers) {
+  const Bytes neighbours = encode_rtu(2, unhex("03 04 0103 0000")) + encode_rtu(1, unhex("06 0001 0002"));
+  for (const Bytes& before : {Bytes(), unhex("00"), unhex("FF 00 83"), neighbours}) {
+    for (const Bytes& pdu : {unhex("83 02"), unhex("03 06") + encode_rtu(1, unhex("83 04")) + '\0'}) {
+      const Bytes heard = before + encode_rtu(1, pdu);
+      for (std::size_t size = 0; size < heard.size(); ++size) {
+        ASSERT_EQ(find_rtu_reply(std::string_view(heard).substr(0, size), 1, 3).state,
+                  RtuReply::State::awaited);
+      }
+      EXPECT_EQ(find_rtu_reply(heard, 1, 3).pdu, pdu);
+    }
+  }
+}
+
+TEST(ModbusFrames, NoFlippedBitPassesTheCrc) {
+  const Bytes frame = unhex("01 04 02 01 2F F9 7C");
+  for (std::size_t bit = 0; bit < frame.size() * 8; ++bit) {
+    Bytes flipped = frame;
+    flipped[bit / 8] = static_cast<char>(byte_at(frame, bit / 8) ^ 1U << bit % 8);
+    const auto state = find_rtu_reply(flipped, 1, 4).state;
+    EXPECT_TRUE(bit < 24 ? state != RtuReply::State::whole : state == RtuReply::State::damaged) << bit;
+  }
 }
 
 TEST(ModbusFrames, SurviveAnyChunking) {
@@ -185,24 +266,22 @@ TEST(ModbusFrames, SurviveAnyChunking) {
 
 TEST(ModbusFrames, DamageNeverInventsBytes) {
   std::mt19937 random(3);
-  for (int i = 0; i < 3000; ++i) {
+  for (int i = 0; i < 2000; ++i) {
+    const std::size_t size = 2 * (random() % 8);
+    const Bytes pdu = Bytes{3, static_cast<char>(size)} + random_bytes(random, size);
     Bytes damaged =
-        encode({1, 1, random_bytes(random, 1 + random() % 6)}) + random_bytes(random, random() % 300);
-    damaged[random() % 8] = static_cast<char>(random());
-    TcpFrameDecoder decoder;
-    decoder.feed(damaged);
-    if (const auto frame = decoder.next(); frame && *frame) {
-      ASSERT_FALSE((*frame)->pdu.empty());
-      ASSERT_TRUE(damaged.starts_with(encode(**frame)));
-    }
+        (i % 2 == 0 ? encode({1, 1, pdu}) : encode_rtu(1, pdu)) + random_bytes(random, 12 + random() % 100);
+    damaged[random() % 16] = static_cast<char>(random());
+    check_frame_decoders(static_cast<char>(2 + 9 * (random() % 8)) + damaged);  // as a reply to function 3
   }
 }
 
 // Every value is in exactly one read, and every read is legal and asks for nothing unwanted.
-void expect_sound(const Plan& plan, std::vector<Wanted> wanted) {
+void expect_sound(const Plan& plan, std::vector<Wanted> wanted, const ReadLimits& limits) {
   std::vector<Wanted> planned;
   for (const auto& [span, values] : plan) {
-    ASSERT_LE(span.count, max_read_count(span.table));
+    ASSERT_LE(span.count, limits.max_count(span.table));
+    ASSERT_TRUE(limits.merge || values.front().span == values.back().span);
     int covered = span.address;
     for (const Wanted& value : values) {
       ASSERT_TRUE(value.span.table == span.table && value.span.address >= span.address &&
@@ -221,20 +300,24 @@ TEST(ModbusPlanner, PlansStaySoundWhileAHoleIsCornered) {
   std::mt19937 random(4);
   const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
   for (int round = 0; round < 200; ++round) {
+    const ReadLimits limits{.merge = below(5) > 0, .registers = 4 + below(122), .bits = 4 + below(1997)};
     std::vector<Wanted> wanted;
     for (int i = below(150); i > 0; --i) {
       const Table table{static_cast<std::uint8_t>(1 + below(4))};
       wanted.push_back(
-          {{table, below(200), 1 + below(below(10) == 0 ? max_read_count(table) : 4)}, wanted.size()});
+          {{table, below(200), 1 + below(below(10) == 0 ? limits.max_count(table) : 4)}, wanted.size()});
     }
-    Plan plan = plan_reads(wanted);
-    expect_sound(plan, wanted);
+    Plan plan = plan_reads(wanted, limits);
+    expect_sound(plan, wanted, limits);
     const int hole = below(200);
     for (std::size_t i = 0; i < plan.size();) {
       const bool refused = plan[i].span.address <= hole && hole < plan[i].span.end();
       i += refused && split_read(plan, i) ? 0 : 1;
     }
-    expect_sound(plan, wanted);
+    expect_sound(plan, wanted, limits);
+    for (const auto& [span, values] : plan) {
+      ASSERT_TRUE(span.address > hole || span.end() <= hole || values.front().span == values.back().span);
+    }
   }
 }
 

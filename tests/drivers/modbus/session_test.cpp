@@ -5,6 +5,7 @@
 
 #include "driver/running_device.h"
 #include "drivers/modbus/driver.h"
+#include "drivers/modbus/rtu_frame.h"
 #include "drivers/modbus/specs.h"
 #include "drivers/modbus/tcp_frame.h"
 #include "net/stream.h"
@@ -30,11 +31,18 @@ class ScriptedPlc {
   }
   void power_off() { loop_.run(group_->stop()); }
 
+  std::string frame(const TcpFrame& reply) const {
+    return speaks_rtu ? modbus::encode_rtu(reply.unit, reply.pdu) : modbus::encode(reply);
+  }
+
+  bool speaks_rtu = false;
+  std::set<int> functions{3, 6, 16, 22};
   net::HostPort address{"127.0.0.1", 0};
   std::map<std::pair<int, int>, int> words;  // by unit and address
   std::set<int> holes;
-  std::function<std::string(TcpFrame)> send = modbus::encode;
+  std::function<std::string(TcpFrame)> send = std::bind_front(&ScriptedPlc::frame, this);
   Texts requests;
+  Texts frames;  // of the requests
   int accepted = 0;
   int connections = 0;
 
@@ -42,30 +50,37 @@ class ScriptedPlc {
   Task<void> serve(Context ctx, net::StreamPtr stream) {
     ++accepted;
     ++connections;
-    while (const auto head = co_await stream->read_exactly(ctx, 7)) {
-      const auto pdu = must(co_await stream->read_exactly(ctx, modbus::word_at(*head, 4) - 1));
-      const auto unit = modbus::byte_at(*head, 6);
-      const auto bytes = send({modbus::word_at(*head, 0), unit, answer(unit, pdu)});
-      std::ignore = co_await stream->write(ctx, bytes);
+    // Only one request is ever under way, so each comes by itself.
+    for (auto bytes = co_await stream->read_some(ctx); bytes && !bytes->empty();
+         bytes = co_await stream->read_some(ctx)) {
+      frames.push_back(*bytes);
+      const auto unit = modbus::byte_at(*bytes, speaks_rtu ? 0 : 6);
+      const auto pdu = speaks_rtu ? bytes->substr(1, bytes->size() - 3) : bytes->substr(7);
+      const auto reply = send({modbus::word_at(*bytes, 0), unit, answer(unit, pdu)});
+      std::ignore = co_await stream->write(ctx, reply);
     }
     --connections;
   }
 
   std::string answer(int unit, const std::string& pdu) {
-    const bool writing = pdu[0] == 16;
+    const int function = modbus::byte_at(pdu, 0);
     const int first = modbus::word_at(pdu, 1);
-    const int count = modbus::word_at(pdu, 3);
-    requests.push_back(fmt::format("{} {} {}+{}", writing ? "write" : "read", unit, first, count));
-    if (holes.lower_bound(first) != holes.lower_bound(first + count)) {
-      return {static_cast<char>(pdu[0] | 0x80), 2};
+    const int count = function == 3 || function == 16 ? modbus::word_at(pdu, 3) : 1;
+    requests.push_back(fmt::format("{} {} {}+{}", function == 3 ? "read" : "write", unit, first, count));
+    if (!functions.contains(function) || holes.lower_bound(first) != holes.lower_bound(first + count)) {
+      return {static_cast<char>(function | 0x80), functions.contains(function) ? '\2' : '\1'};
     }
     std::string reply{pdu[0], static_cast<char>(count * 2)};
     for (int i = 0; i < count; ++i) {
       int& cell = words[{unit, first + i}];
-      cell = writing ? modbus::word_at(pdu, 6 + 2 * i) : cell;
+      if (function == 22) {
+        cell = (cell & modbus::word_at(pdu, 3)) | modbus::word_at(pdu, 5);
+      } else if (function != 3) {
+        cell = modbus::word_at(pdu, function == 6 ? 3 : 6 + 2 * i);
+      }
       reply += modbus::word_bytes(cell);
     }
-    return writing ? pdu.substr(0, 5) : reply;
+    return function == 3 ? reply : pdu.substr(0, function == 22 ? 7 : 5);
   }
 
   EventLoop& loop_;
@@ -82,7 +97,8 @@ class ModbusSession : public ::testing::Test {
 
   std::string endpoint() const { return net::to_string(plc.address); }
   Json spec(const Json::array_t& properties, int unit = 1) const {
-    return modbus_spec(properties, unit, endpoint());
+    return with(modbus_spec(properties, unit, endpoint()), "/protocol/tcp/framing",
+                plc.speaks_rtu ? "RTU" : "TCP");
   }
   RunningDevice& link(const Json& described) {
     return devices.emplace_back(loop, *driver, "ModbusDevice", described);
@@ -104,12 +120,12 @@ class ModbusSession : public ::testing::Test {
 
   // The next reply is held back, and sent ahead of the one after.
   void delay_next_reply() {
-    plc.send = [held = std::optional<std::string>()](const TcpFrame& reply) mutable {
+    plc.send = [this, held = std::optional<std::string>()](const TcpFrame& reply) mutable {
       if (!held) {
-        held = modbus::encode(reply);
+        held = plc.frame(reply);
         return std::string();
       }
-      return std::exchange(*held, {}) + modbus::encode(reply);
+      return std::exchange(*held, {}) + plc.frame(reply);
     };
   }
 
@@ -200,6 +216,19 @@ TEST_F(ModbusSession, ASilentUnitFailsAloneAndItsLateReplyIsNotMisread) {
   EXPECT_EQ(plc.accepted, 1);
 }
 
+TEST_F(ModbusSession, AfterASlowReplyEveryRegisterIsRightByTheNextCycle) {
+  plc.words = {{{1, 0}, 111}, {{1, 100}, 222}};
+  delay_next_reply();
+  auto& device = link(spec({word(0), word(100)}));
+  await_requests(1);
+  loop.advance(200ms);
+  device.next_error();
+  loop.advance(100ms);
+  device.retry();
+  EXPECT_EQ(values(device), (Texts{"111", "222"}));
+  EXPECT_EQ(device.statuses.size(), 1);
+}
+
 TEST_F(ModbusSession, AnEditInTheMiddleOfARequestKeepsTheConnectionInStep) {
   plc.words = {{{1, 0}, 111}, {{1, 100}, 222}};
   delay_next_reply();
@@ -276,6 +305,177 @@ TEST_F(ModbusSession, TheConnectionGoesWithTheLastDeviceEvenInMidRequest) {
   plc.send = modbus::encode;
   EXPECT_EQ(link(spec({})).next().dump(), "{}");
   EXPECT_EQ(plc.accepted, 2);
+}
+
+TEST_F(ModbusSession, LimitsCutReadsAndMergingCanBeTurnedOff) {
+  const Json described = spec({word(0), property("f", "float", "Holding", 1, 2), word(3), bit_of(3, 0)});
+  auto& device = link(with(described, "/parameters/maxRegistersPerRead", 3));
+  device.next();
+  EXPECT_EQ(take_requests(), (Texts{"read 1 0+3", "read 1 3+1"}));
+  device.edit(with(described, "/parameters/mergeReads", false));
+  device.next();
+  EXPECT_EQ(take_requests(), (Texts{"read 1 0+1", "read 1 1+2", "read 1 3+1"}));
+}
+
+TEST_F(ModbusSession, BitsOfARegisterCountFromTheLeastSignificantAndCostOneRead) {
+  Json::array_t bits;
+  Texts expected(16, "false");
+  for (int bit = 0; bit < 16; ++bit) {
+    bits.push_back(bit_of(228, bit));
+  }
+  for (const int bit : {0, 7, 10, 13, 14}) {
+    expected[bit] = "true";
+  }
+  plc.words[{1, 228}] = 0x6481;
+  auto& device = link(spec(bits));
+  EXPECT_EQ(values(device), expected);
+  plc.words[{1, 228}] = 0x2481;
+  expected[14] = "false";
+  loop.advance(1s);
+  EXPECT_EQ(values(device), expected);
+  plc.holes = {228};
+  loop.advance(1s);
+  EXPECT_EQ(values(device), Texts(16, "exception 2 (illegal data address)"));
+  EXPECT_EQ(take_requests(), Texts(3, "read 1 228+1"));
+}
+
+TEST_F(ModbusSession, WritingABitLeavesTheOthersEvenWhenTwoLinksDoItAtOnce) {
+  plc.words[{1, 0}] = 0x8001;
+  link(spec({bit_of(0, 0, "false")})).next();
+  EXPECT_EQ((plc.words[{1, 0}]), 0x8000);
+
+  plc.functions.erase(22);
+  EXPECT_TRUE(link(spec({bit_of(0, 0, "true")})).next_error().contains("set visitor.writeFunction"));
+  auto& one = link(spec({with(bit_of(0, 1, "true"), "/visitor/writeFunction", 6)}));
+  auto& other = link(spec({with(bit_of(0, 2, "true"), "/visitor/writeFunction", 16)}));
+  one.next();
+  other.next();
+  EXPECT_EQ((plc.words[{1, 0}]), 0x8006);
+}
+
+TEST_F(ModbusSession, AUnitThatKnowsOnlyFunction6IsWrittenWithIt) {
+  plc.speaks_rtu = true;
+  plc.functions = {3, 6};
+  const auto single = unhex("01 06 00 0A 01 F4 A9 DF");
+  auto& device = link(spec({word(10, "500")}));
+  EXPECT_EQ(values(device), Texts{"500"});
+  EXPECT_EQ(std::exchange(plc.frames, {}).at(1), single);
+  device.edit(spec({with(word(10, "500"), "/visitor/writeFunction", 6)}));
+  device.next();
+  EXPECT_EQ(plc.frames.at(0), single);
+}
+
+TEST_F(ModbusSession, AReadThatTheUnitIgnoresCostsItsOwnProperty) {
+  plc.words = {{{1, 0}, 1}, {{1, 100}, 222}};
+  plc.send = [this](const TcpFrame& reply) {
+    return plc.requests.back() == "read 1 0+1" ? "" : plc.frame(reply);
+  };
+  auto& device = link(spec({word(0), word(100)}));
+  await_requests(1);
+  loop.advance(200ms);
+  device.next_error();
+  device.retry();
+  await_requests(3);
+  loop.advance(200ms);
+  EXPECT_EQ(values(device), (Texts{"no valid reply, though the unit answers other requests", "222"}));
+}
+
+TEST_F(ModbusSession, ALateRtuReplyIsNotTakenForThatOfAnotherRead) {
+  plc.speaks_rtu = true;
+  plc.words = {{{1, 0}, 111}, {{1, 100}, 222}};
+  delay_next_reply();
+  auto& slow = link(spec({word(0)}));
+  auto& other = link(spec({word(100)}));
+  await_requests(1);
+  loop.advance(200ms);
+  slow.next_error();
+  await_requests(2);
+  loop.settle();
+  loop.advance(200ms);
+  EXPECT_EQ(values(other), Texts{"222"});
+  EXPECT_EQ(other.statuses.size(), 1);
+  slow.retry();
+  EXPECT_EQ(values(slow), Texts{"111"});
+}
+
+TEST_F(ModbusSession, ADamagedRtuReplyIsAskedForOnceMore) {
+  plc.speaks_rtu = true;
+  plc.words[{1, 0}] = 7;
+  int to_damage = 1;
+  plc.send = [&](const TcpFrame& reply) {
+    return plc.frame(reply).replace(3, 1, 1, to_damage-- > 0 ? '\1' : '\0');
+  };
+  const auto pass_the_damage = [this] {
+    await_requests(1);
+    loop.settle();
+    loop.advance(50ms);
+  };
+  auto& device = link(spec({word(0)}));
+  pass_the_damage();
+  EXPECT_EQ(values(device), Texts{"7"});
+  take_requests();
+  to_damage = 2;
+  device.retry();
+  pass_the_damage();
+  EXPECT_TRUE(device.next_error().ends_with("the reply has a wrong CRC"));
+  EXPECT_EQ(plc.accepted, 1);
+}
+
+TEST_F(ModbusSession, AFloodInPlaceOfAnRtuReplyClosesTheConnection) {
+  plc.speaks_rtu = true;
+  plc.send = [](const TcpFrame& /*reply*/) { return std::string(10'000, 'x'); };
+  EXPECT_TRUE(link(spec({word(0)})).next_error().ends_with("something other than Modbus RTU replies"));
+}
+
+TEST_F(ModbusSession, AClashingFramingIsRefusedUntilTheEndpointIsFree) {
+  link(spec({word(0)})).next();
+  plc.speaks_rtu = true;
+  auto& second = link(spec({word(0, "5")}));
+  EXPECT_TRUE(second.next_error().contains("spec.protocol.tcp.framing: is RTU, but another device"));
+  EXPECT_EQ(take_requests().size(), 1);
+  devices.pop_front();
+  second.retry();
+  EXPECT_EQ(values(second), Texts{"5"});
+  plc.speaks_rtu = false;
+  second.edit(spec({word(0, "5")}));
+  EXPECT_EQ(values(second), Texts{"5"});
+}
+
+TEST_F(ModbusSession, ADeadbandHoldsNoiseButNotDriftAndHidesNothingFromOtherSinks) {
+  const Json tenths = with(word(0), "/visitor/orderOfOperations/0", {{"type", "Multiply"}, {"value", "0.1"}});
+  plc.words[{1, 0}] = 303;
+  auto& device = link(spec({with(tenths, "/deadband", 0.2), word(1)}));
+  device.next();
+  for (const auto& [raw, shown] : {std::pair(301, "303"), {305, "303"}, {306, "306"}, {304, "306"}}) {
+    plc.words = {{{1, 0}, raw}, {{1, 1}, raw}};
+    loop.advance(1s);
+    EXPECT_EQ(values(device), (Texts{shown, std::to_string(raw)}));
+    EXPECT_EQ(device.exact_statuses.back()["properties"][0]["value"], std::to_string(raw));
+  }
+  EXPECT_EQ(device.statuses.back()["properties"][0]["operatedValue"], "30.600000");
+
+  plc.holes = {0};
+  loop.advance(1s);
+  EXPECT_EQ(values(device).front(), "exception 2 (illegal data address)");
+  plc.holes.clear();
+  loop.advance(1s);
+  EXPECT_EQ(values(device).front(), "304");
+}
+
+TEST_F(ModbusSession, AnUnchangedPollMakesNoStatusUnlessTheSinkWantsOne) {
+  struct Sated final : RunningDevice {
+    using RunningDevice::RunningDevice;
+    bool wants_repeats() const override { return false; }
+  };
+  Sated device(loop, *driver, "ModbusDevice", spec({word(0)}));
+  device.next();
+  loop.advance(1s);
+  await_requests(2);
+  loop.settle();
+  plc.words[{1, 0}] = 1;
+  loop.advance(1s);
+  EXPECT_EQ(values(device), Texts{"1"});
+  EXPECT_EQ(device.statuses.size(), 2);
 }
 
 }  // namespace

@@ -18,6 +18,11 @@ inline std::string unhex(std::string_view text) {
   return bytes;
 }
 
+inline Json with(Json json, const char* pointer, Json value) {
+  json[Json::json_pointer(pointer)] = std::move(value);
+  return json;
+}
+
 inline Json property(std::string_view name, std::string_view type, std::string_view table, int offset,
                      int quantity = 1, std::string_view value = "") {
   return {{"name", name},
@@ -29,6 +34,11 @@ inline Json property(std::string_view name, std::string_view type, std::string_v
 
 inline Json word(int offset, std::string_view value = "") {
   return property("r" + std::to_string(offset), "uint16", "Holding", offset, 1, value);
+}
+
+inline Json bit_of(int offset, int bit, std::string_view value = "") {
+  return with(property("b" + std::to_string(bit), "boolean", "Holding", offset, 1, value), "/visitor/bit",
+              bit);
 }
 
 inline Json modbus_spec(const Json::array_t& properties, int unit = 1,
