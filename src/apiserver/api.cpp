@@ -35,8 +35,9 @@ Result<> Api::check_disabled(const std::set<kube::GroupVersion>& disabled) {
 }
 
 Api::Api(std::unique_ptr<Database> database, const std::set<kube::GroupVersion>& disabled,
-         Authenticator authenticator)
+         Authenticator authenticator, Duration event_lifetime)
     : database_(std::move(database)),
+      event_lifetime_(event_lifetime),
       catalog_(built_in_catalog(*database_, disabled)),
       policy_(*database_),
       handler_(catalog_, std::move(authenticator), policy_),
@@ -62,7 +63,7 @@ Task<void> Api::run(Context ctx, Task<void> serve) {
   TaskGroup controllers(ctx);
   controllers.spawn(namespaces_.run(controllers.context()));
   controllers.spawn(garbage_.run(controllers.context()));
-  controllers.spawn(expire_objects(controllers.context(), catalog_.store_of("events"), event_lifetime));
+  controllers.spawn(expire_objects(controllers.context(), catalog_.store_of("events"), event_lifetime_));
   if (roles_) {
     controllers.spawn(roles_->run(controllers.context()));
   }

@@ -16,13 +16,11 @@ namespace cuttle::apiserver {
 // that look after it.
 class Api {
  public:
-  static constexpr Duration event_lifetime = 1h;
-
   // Fails if `disabled` names what is not built in, or what nothing works without.
   static Result<> check_disabled(const std::set<kube::GroupVersion>& disabled);
 
   Api(std::unique_ptr<Database> database, const std::set<kube::GroupVersion>& disabled,
-      Authenticator authenticator);
+      Authenticator authenticator, Duration event_lifetime);
 
   // Starts everything, awaits `serve`, and stops everything once that has ended. Requests may be
   // handled only while `serve` runs.
@@ -34,6 +32,7 @@ class Api {
 
  private:
   std::unique_ptr<Database> database_;
+  Duration event_lifetime_;
   Catalog catalog_;
   Policy policy_;
   Handler handler_;

@@ -3,6 +3,7 @@
 #include <array>
 #include <climits>
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "apiserver/api.h"
@@ -36,14 +37,25 @@ std::vector<std::string> certified_hosts(const ServerOptions& options, const net
   return {hosts.begin(), hosts.end()};
 }
 
+// A folder that was copied may have lost its modes. This fails on a read-only mount, which may stay.
+void keep_secrets_private(const Path& folder) {
+  const std::string journal = std::string(data_folder::objects_file) + "-wal";
+  for (const char* file : {Credentials::key_file, Credentials::token_file, data_folder::kubeconfig_file,
+                           data_folder::objects_file, journal.c_str()}) {
+    ::chmod((folder / file).c_str(), S_IRUSR | S_IWUSR);
+  }
+}
+
 class HttpsServer final : public Server {
  public:
   HttpsServer(FileDescriptor lock, net::ListenerPtr listener, ServingCertificate certificate,
-              std::unique_ptr<Api> api, Path kubeconfig, std::size_t max_connections)
+              Authenticator authenticator, std::unique_ptr<Api> api, Path kubeconfig,
+              std::size_t max_connections)
       : lock_(std::move(lock)),
         address_(listener->address()),
         listener_(std::move(listener)),
         certificate_(std::move(certificate)),
+        authenticator_(std::move(authenticator)),
         api_(std::move(api)),
         kubeconfig_(std::move(kubeconfig)),
         max_connections_(max_connections) {}
@@ -56,6 +68,11 @@ class HttpsServer final : public Server {
         .changing_tls = [this, ctx] { return certificate_.current(ctx.wall_time()); },
         .error_response =
             [](int code, std::string_view message) { return status_response({code, std::string(message)}); },
+        // A stranger gets 401 whatever was sent, and must not fill the memory meanwhile.
+        .wants_body =
+            [this, ctx](const net::Request& head) {
+              return authenticator_.identify(head, ctx.wall_time()).has_value();
+            },
         .max_body_size = max_body_bytes,
         .max_connections = max_connections_};
     return api_->run(ctx, net::serve_http(ctx, std::move(listener_), std::move(options),
@@ -67,6 +84,7 @@ class HttpsServer final : public Server {
   net::HostPort address_;
   net::ListenerPtr listener_;
   ServingCertificate certificate_;
+  Authenticator authenticator_;
   std::unique_ptr<Api> api_;
   Path kubeconfig_;
   std::size_t max_connections_;
@@ -82,6 +100,7 @@ Result<std::unique_ptr<Server>> Server::open(EventLoop& loop, const ServerOption
   TRY(data_folder::check_not_restoring(folder));
   auto database = TRY(Database::open(loop, TRY(open_sqlite(folder / data_folder::objects_file))));
   const auto credentials = TRY(Credentials::open(folder));
+  keep_secrets_private(folder);
   auto certificate = TRY(
       within((folder / Credentials::certificate_file).string(),
              ServingCertificate::issue(
@@ -96,10 +115,12 @@ Result<std::unique_ptr<Server>> Server::open(EventLoop& loop, const ServerOption
       read_file(kubeconfig_file) != kubeconfig) {
     TRY(write_private_file(kubeconfig_file, kubeconfig));
   }
+  const Authenticator authenticator(credentials.admin_token);
   auto api =
-      std::make_unique<Api>(std::move(database), options.disabled, Authenticator(credentials.admin_token));
+      std::make_unique<Api>(std::move(database), options.disabled, authenticator, options.event_lifetime);
   return std::make_unique<HttpsServer>(std::move(lock), std::move(listener), std::move(certificate),
-                                       std::move(api), kubeconfig_file, options.max_connections);
+                                       authenticator, std::move(api), kubeconfig_file,
+                                       options.max_connections);
 }
 
 }  // namespace cuttle::apiserver

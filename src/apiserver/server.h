@@ -19,6 +19,7 @@ struct ServerOptions {
   std::set<kube::GroupVersion> disabled;    // built-in versions to leave out
   std::vector<std::string> tls_hosts;       // for the serving certificate, beside this machine's own names
   std::optional<Duration> tls_lifetime;     // of each serving certificate
+  Duration event_lifetime = 1h;
   std::size_t max_connections = 4096;
 };
 

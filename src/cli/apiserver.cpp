@@ -1,6 +1,7 @@
 #include "cli/apiserver.h"
 
 #include "apiserver/auth/certificates.h"
+#include "base/text.h"
 
 namespace cuttle::cli {
 namespace {
@@ -14,6 +15,32 @@ Result<std::optional<Duration>> parse_tls_lifetime(std::string_view text) {
     return fail(Code::invalid, "must be between an hour and 100 years");
   }
   return lifetime;
+}
+
+Result<Duration> parse_event_ttl(std::string_view text) {
+  const Duration lifetime = TRY(parse_duration(text));
+  if (lifetime < 1s) {
+    return fail(Code::invalid, "must be at least a second");
+  }
+  return lifetime;
+}
+
+// Of two settings for one version the later holds.
+Result<std::set<kube::GroupVersion>> parse_disabled_versions(const std::vector<std::string>& settings) {
+  std::set<kube::GroupVersion> disabled;
+  for (const std::string& setting : settings) {
+    const auto parts = split(trim(setting), '=');
+    if (parts.size() != 2 || (parts[1] != "true" && parts[1] != "false")) {
+      return fail(Code::invalid, "{} is not GROUP/VERSION=false or GROUP/VERSION=true", quoted(setting));
+    }
+    const auto api = kube::GroupVersion::parse(parts[0]);
+    if (parts[1] == "false") {
+      disabled.insert(api);
+    } else {
+      disabled.erase(api);
+    }
+  }
+  return disabled;
 }
 
 class ApiServerCommand final : public Service {
@@ -44,6 +71,10 @@ ServerFlags::ServerFlags(CLI::App& flags) {
       ->delimiter(',');
   flags.add_option("--tls-lifetime", tls_lifetime_,
                    "Of each serving certificate, such as 2160h. Default: ten years");
+  flags.add_option("--event-ttl", event_ttl_, "How long an event is kept after its last change")
+      ->capture_default_str();
+  flags.add_option("--runtime-config", runtime_config_, "Built-in APIs to leave out, such as apps/v1=false")
+      ->delimiter(',');
   flags.add_option("--max-connections", max_connections_, "Further clients of the API are refused")
       ->check(CLI::Range(8, 1'000'000))
       ->capture_default_str();
@@ -55,10 +86,14 @@ Result<std::unique_ptr<apiserver::Server>> ServerFlags::open(EventLoop& loop, co
     TRY(within("--tls-san", apiserver::check_certifiable(host)));
   }
   const auto tls_lifetime = TRY(within("--tls-lifetime", parse_tls_lifetime(tls_lifetime_)));
+  const Duration event_lifetime = TRY(within("--event-ttl", parse_event_ttl(event_ttl_)));
+  const auto disabled = TRY(within("--runtime-config", parse_disabled_versions(runtime_config_)));
   return apiserver::Server::open(loop, {.data_folder = data_folder,
                                         .listen = listen,
+                                        .disabled = disabled,
                                         .tls_hosts = tls_hosts_,
                                         .tls_lifetime = tls_lifetime,
+                                        .event_lifetime = event_lifetime,
                                         .max_connections = max_connections_});
 }
 

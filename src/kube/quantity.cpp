@@ -110,10 +110,9 @@ std::optional<Quantity> Quantity::parse(std::string_view text) {
     return Quantity{"0", 0};
   }
   const std::string sign = negative ? "-" : "";
-  return Quantity{
-      sign + (is_binary ? with_binary_suffix(number)
-                        : with_decimal_suffix(number, decimal == decimal_suffixes.end())),
-      std::stod(fmt::format("{}{}e{}", sign, number.digits, number.exponent))};
+  return Quantity{sign + (is_binary ? with_binary_suffix(number)
+                                    : with_decimal_suffix(number, decimal == decimal_suffixes.end())),
+                  std::stod(fmt::format("{}{}e{}", sign, number.digits, number.exponent))};
 }
 
 }  // namespace cuttle::kube

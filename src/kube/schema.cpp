@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "kube/json_values.h"
 #include "kube/quantity.h"
 #include "kube/schema_node.h"
@@ -92,13 +93,26 @@ void normalize_quantity(Json& value) {
   }
 }
 
+// And times, to whole seconds in UTC.
+void normalize_time(Json& value) {
+  const std::string_view text = as_text(value);
+  if (text.size() == std::string_view("2006-01-02T15:04:05Z").size()) {
+    return;  // it may be past the clock's range
+  }
+  if (const auto time = parse_timestamp(text)) {
+    value = format_timestamp(*time);
+  }
+}
+
 class Defaulter {
  public:
   Result<> fill(Json& value, const Schema::Node& node) {
     if (node.omits_empty && is_empty_value(value, node)) {
       value = nullptr;
-    } else if (node.rules && node.rules->format == "quantity") {
+    } else if (node.native == Schema::Node::Native::quantity) {
       normalize_quantity(value);
+    } else if (node.native == Schema::Node::Native::time) {
+      normalize_time(value);
     }
     if (value.is_null() && !node.nullable && node.default_value() != nullptr) {
       value = TRY(copy_default(node));

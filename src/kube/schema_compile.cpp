@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "kube/json_values.h"
-#include "kube/quantity.h"
 #include "kube/schema_node.h"
 #include "kube/schema_structure.h"
 
@@ -83,13 +82,16 @@ void read_names_and_choices(const Json& schema, Schema::Node& node) {
   }
 }
 
-bool is_quantity(std::string_view text) { return Quantity::parse(text).has_value(); }
-
-// Go clients cannot read one with any other number of decimals.
-bool is_micro_time(std::string_view text) {
-  const auto point = text.find('.');
-  return format_check_for("date-time")(text) && point != std::string_view::npos &&
-         text.find_first_not_of("0123456789", point + 1) == point + 7;
+Schema::Node::Native native_type(std::string_view format) {
+  using enum Schema::Node::Native;
+  for (const auto& [name, native] :
+       {std::pair("int32", int32), std::pair("int64", int64), std::pair("byte", bytes),
+        std::pair("date-time", time), std::pair("micro-time", micro_time), std::pair("quantity", quantity)}) {
+    if (format == name) {
+      return native;
+    }
+  }
+  return none;
 }
 
 void read_built_in_keywords(const Json& schema, Schema::Types types, Schema::Node& node) {
@@ -100,10 +102,7 @@ void read_built_in_keywords(const Json& schema, Schema::Types types, Schema::Nod
                    schema.contains("x-protobuf-json")};
   node.omits_empty = member(schema, "x-omit-empty") == true;
   node.allows_duplicates = true;
-  if (const auto format = text_at(schema, "format"); format == "quantity" || format == "micro-time") {
-    rules_of(node).format = format;
-    rules_of(node).format_check = format == "quantity" ? is_quantity : is_micro_time;
-  }
+  node.native = native_type(as_text(member(schema, "format")));
   if (types != nullptr && schema.contains("x-type")) {
     const Schema shared = types(text_at(schema, "x-type"));
     node.properties = shared.root()->properties;
@@ -129,6 +128,7 @@ class SchemaCompiler {
         .resource = embedded || place == SchemaPlace::root,
         .embedded = embedded && place != SchemaPlace::root,
         .merged_by_patches = as_text(member(schema, "x-kubernetes-patch-strategy")).contains("merge"),
+        .atomic = member(schema, "x-kubernetes-map-type") == "atomic",
     };
     read_children(schema, place == SchemaPlace::branch ? place : SchemaPlace::field, path, node);
     if (dialect_ == Schema::Dialect::built_in) {
@@ -138,7 +138,9 @@ class SchemaCompiler {
     read_limits(schema, node);
     read_names_and_choices(schema, node);
     read_pattern(as_text(member(schema, "pattern")), path, node);
-    read_format(as_text(member(schema, "format")), path, node);
+    if (node.native == Schema::Node::Native::none) {
+      read_format(as_text(member(schema, "format")), path, node);
+    }
     read_default(member(schema, "default"), path, node);
     if (!member(schema, "x-kubernetes-validations").empty()) {
       unenforced.try_emplace("x-kubernetes-validations (CEL rules)", path);

@@ -18,6 +18,8 @@ namespace cuttle::kube {
 struct Schema::Node {
   enum class Type : std::uint8_t { any, object, array, string, integer, number, boolean, int_or_string };
   enum class ListType : std::uint8_t { atomic, set, map };
+  // The types that Kubernetes reads its own kinds into, where they hold less than JSON does.
+  enum class Native : std::uint8_t { none, int32, int64, bytes, time, micro_time, quantity };
   struct Property;
   struct Rules;
 
@@ -30,8 +32,10 @@ struct Schema::Node {
   bool describes_metadata = false;  // so it is pruned like any field
   bool embedded = false;            // a resource inside another
   bool merged_by_patches = false;   // x-kubernetes-patch-strategy: merge
+  bool atomic = false;              // x-kubernetes-map-type: atomic
 
   // Only built-in kinds have these.
+  Native native = Native::none;
   bool omits_empty = false;        // x-omit-empty: "", 0, false, [] and {} are the same as no value
   bool allows_duplicates = false;  // whatever its list type
   struct {
@@ -42,7 +46,7 @@ struct Schema::Node {
 
   std::span<const Property> properties;  // sorted by name
   std::shared_ptr<const void> properties_owner;
-  std::unique_ptr<Node> others;      // additionalProperties
+  std::unique_ptr<Node> others;  // additionalProperties
   std::unique_ptr<Node> items;
   std::unique_ptr<Rules> rules;
 

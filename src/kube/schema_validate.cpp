@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <cmath>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
+#include "base/time.h"
 #include "kube/json_values.h"
+#include "kube/quantity.h"
 #include "kube/schema_node.h"
 
 namespace cuttle::kube {
@@ -33,6 +36,38 @@ bool has_declared_type(const Json& value, const Schema::Node& node) {
     default:
       return actual == type_name(node.type);
   }
+}
+
+bool has_six_decimals(std::string_view time) {
+  const auto point = time.find('.');
+  return point != std::string_view::npos && time.find_first_not_of("0123456789", point + 1) == point + 7;
+}
+
+// What the value should be and is not. A single such value would keep Go clients from reading a whole list.
+std::string_view unmet_native_type(const Json& value, Schema::Node::Native native) {
+  using enum Schema::Node::Native;
+  switch (native) {
+    case none:
+      return "";
+    case int32:
+      return value.is_string() ||
+                     (value.is_number_integer() && std::in_range<std::int32_t>(*as_integer(value)))
+                 ? ""
+                 : "an integer of 32 bits";
+    case int64:
+      return value.is_number_integer() ? "" : "an integer";
+    case bytes:
+      return decode_base64(as_text(value)) ? "" : "base64";
+    case time:
+      return parse_timestamp(as_text(value)) ? "" : "a time such as 2006-01-02T15:04:05Z";
+    case micro_time:
+      return parse_timestamp(as_text(value)) && has_six_decimals(as_text(value))
+                 ? ""
+                 : "a time such as 2006-01-02T15:04:05.000000Z";
+    case quantity:
+      return Quantity::parse(as_text(value)) ? "" : "a quantity such as 250m or 1.5Gi";
+  }
+  std::unreachable();
 }
 
 bool is_multiple(const Json& value, double factor) {
@@ -70,6 +105,10 @@ class ValueCheck {
       const auto actual = quoted(type_name_of(value_));
       errors_.add({FieldError::Type::type_invalid, path_.text(), actual,
                    in_body(fmt::format("must be of type {}: {}", type_name(node.type), actual))});
+      return;
+    }
+    if (const std::string_view wanted = unmet_native_type(value_, node.native); !wanted.empty()) {
+      reject(fmt::format("must be {}", wanted), FieldError::Type::type_invalid);
       return;
     }
     if (node.rules) {

@@ -74,7 +74,7 @@ std::string Reply::names() const {
 
 void Harness::start() {
   api_ = std::make_unique<apiserver::Api>(must(apiserver::Database::open(loop, persistence_on(disk))),
-                                          disabled_, apiserver::Authenticator(token));
+                                          disabled_, apiserver::Authenticator(token), 1h);
   running_.emplace(Context(loop));
   bool started = false;
   running_->spawn(api_->run(running_->context(), serve_nothing(running_->context(), started)));

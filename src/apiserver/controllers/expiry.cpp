@@ -3,7 +3,7 @@
 namespace cuttle::apiserver {
 
 Task<void> expire_objects(Context ctx, std::shared_ptr<Store> store, Duration lifetime) {
-  while (co_await sleep_for(ctx, 1min)) {
+  while (co_await sleep_for(ctx, std::min<Duration>(lifetime, 1min))) {
     std::vector<RecordPtr> expired = store->collection().records();
     // A time far ahead was taken from a clock that has been set back since.
     std::erase_if(expired, [&](const RecordPtr& record) {

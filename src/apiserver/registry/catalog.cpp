@@ -4,7 +4,11 @@
 #include <tuple>
 
 #include "apiserver/registry/apiextensions/definitions.h"
+#include "apiserver/registry/apps/apps.h"
+#include "apiserver/registry/authorization/reviews.h"
+#include "apiserver/registry/coordination/leases.h"
 #include "apiserver/registry/core/core.h"
+#include "apiserver/registry/rbac/rbac.h"
 #include "base/text.h"
 
 namespace cuttle::apiserver {
@@ -37,7 +41,10 @@ bool ByVersionPriority::operator()(std::string_view left, std::string_view right
   return std::pair(version_rank(right), left) < std::pair(version_rank(left), right);
 }
 
-std::vector<StorageProvider> storage_providers() { return {core_provider(), apiextensions_provider()}; }
+std::vector<StorageProvider> storage_providers() {
+  return {core_provider(), apps_provider(),          coordination_provider(),  apiextensions_provider(),
+          rbac_provider(), authorization_provider(), authentication_provider()};
+}
 
 ApiGroupInfo StorageProvider::make(Database& database, const std::set<kube::GroupVersion>& disabled) const {
   ApiGroupInfo info{.name = group};

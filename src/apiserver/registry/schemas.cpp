@@ -32,6 +32,7 @@ Json declaration_of(std::string_view name) {
       {"boolean", R"({"type":"boolean","x-omit-empty":true})"},
       {"int32", R"({"type":"integer","format":"int32","x-omit-empty":true})"},
       {"int64", R"({"type":"integer","format":"int64","x-omit-empty":true})"},
+      {"bytes", R"({"type":"string","format":"byte"})"},
       {"time", R"({"type":"string","format":"date-time"})"},
       {"micro-time", R"({"type":"string","format":"micro-time"})"},
       {"quantity", R"({"type":"string","format":"quantity"})"},
@@ -71,10 +72,15 @@ Json expand_type(std::string_view type) {
     return {{"type", "array"}, {"items", inner}, {"x-omit-empty", true}};
   }
   if (type.starts_with("map<")) {
-    if (type == "map<string>") {
+    if (type == "map<string>" || type == "map<bytes>") {
       inner["default"] = "";  // for a null
     }
     return {{"type", "object"}, {"additionalProperties", inner}, {"x-omit-empty", true}};
+  }
+  if (type.starts_with("always<")) {
+    static const Json zeros = {
+        {"string", ""}, {"integer", 0}, {"boolean", false}, {"object", Json::object()}};
+    inner["default"] = member(zeros, as_text(at(inner, "type")));
   }
   return inner;
 }

@@ -13,8 +13,9 @@
 //
 //   string, boolean, int32, int64     Dropped when empty, zero or false, as Kubernetes does
 //   opt<T>                            Kept even then
+//   always<T>                         Filled in as "", 0, false or {} when it is missing
 //   list<T>, map<T>                   Dropped when empty
-//   time, micro-time, quantity, int-or-string
+//   bytes, time, micro-time, quantity, int-or-string
 //   object                            Has `properties` in place
 //   opaque, json                      Keep any members. Only the second can be read from protobuf
 //   Any other name                    A type from a *.types.yaml file, compiled once for all its users

@@ -24,7 +24,8 @@ void set_grace_period(Json& metadata, WallTime start, std::int64_t seconds) {
 
 void shorten_grace_period(Json& metadata, std::int64_t seconds) {
   const std::int64_t granted = as_integer(at(metadata, "deletionGracePeriodSeconds")).value_or(0);
-  if (const auto end = parse_timestamp(as_text(at(metadata, "deletionTimestamp"))); end && seconds < granted) {
+  if (const auto end = parse_timestamp(as_text(at(metadata, "deletionTimestamp")));
+      end && seconds < granted) {
     set_grace_period(metadata, *end - std::chrono::seconds(granted), seconds);
   }
 }

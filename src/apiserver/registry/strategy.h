@@ -16,10 +16,11 @@ class Strategy {
     bool status_subresource = false;  // only a write to it changes `status`
     bool creates_with_status = false;
     bool counts_generations = false;
+    bool annotations_count = false;  // a change to them is a new generation too
     bool update_needs_version = false;
     bool update_may_create = false;
     bool returns_deleted = false;  // a deletion answers with the object, not with a Status
-    Revision schema_since = 0;  // objects written before it are pruned and defaulted as they are read
+    Revision schema_since = 0;     // objects written before it are pruned and defaulted as they are read
   };
 
   Strategy() = default;

@@ -59,9 +59,9 @@ def make_certificate(workspace: Workspace, name: str, subject: str) -> tuple[Pat
     return certificate, key
 
 
-def start_embedded(workspace: Workspace) -> Server:
-    data = workspace.folder / "data"
-    process = workspace.start_cuttle("apiserver", "--data-dir", data, "--listen", f"127.0.0.1:{free_port()}")
+def start_embedded(workspace: Workspace, *flags) -> Server:
+    data, address = workspace.folder / "data", f"127.0.0.1:{free_port()}"
+    process = workspace.start_cuttle("apiserver", "--data-dir", data, "--listen", address, *flags)
     return Server.once_ready(process, data / "kubeconfig")
 
 
@@ -91,12 +91,14 @@ def start_kubernetes(workspace: Workspace) -> Server:
         "secure-port": port,
         "advertise-address": "127.0.0.1",
         "endpoint-reconciler-type": "none",  # the others refuse a loopback address
-        "service-cluster-ip-range": "10.0.0.0/24",
+        "service-cluster-ip-range": "10.43.0.0/16",
+        "disable-admission-plugins": "ServiceAccount",  # no controller makes the accounts that it needs
         "tls-cert-file": certificate,
         "tls-private-key-file": key,
         "client-ca-file": client_certificate,
         "token-auth-file": tokens,
         "authorization-mode": "RBAC",
+        "allow-privileged": "true",
         "service-account-issuer": "test",
         "service-account-key-file": key,
         "service-account-signing-key-file": key,

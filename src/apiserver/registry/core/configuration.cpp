@@ -74,8 +74,6 @@ class SecretStrategy final : public Strategy {
       secret["data"][key] = encode_base64(value);
     }
     secret.erase("stringData");
-    omit_empty(secret, {"data", "type"});
-    secret.emplace("type", "Opaque");
   }
 
   kube::FieldErrors validate(rest::Call& /*call*/, const Json& secret, const Json& old) const override {
@@ -88,8 +86,6 @@ class SecretStrategy final : public Strategy {
 
 class ConfigMapStrategy final : public Strategy {
  public:
-  void prepare(Json& map, const Json& /*old*/) const override { omit_empty(map, {"data", "binaryData"}); }
-
   kube::FieldErrors validate(rest::Call& /*call*/, const Json& map, const Json& old) const override {
     return validate_data(map, old, "binaryData");
   }

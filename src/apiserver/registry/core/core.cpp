@@ -1,5 +1,8 @@
 #include "apiserver/registry/core/core.h"
 
+#include "apiserver/registry/core/pods.h"
+#include "apiserver/registry/core/workloads.h"
+
 namespace cuttle::apiserver {
 namespace {
 
@@ -10,6 +13,13 @@ Endpoints core_v1(Database& database) {
   add_store(endpoints, make_secrets(database));
   add_store(endpoints, make_config_maps(database));
   add_store(endpoints, make_events(database));
+  add_store(endpoints, make_services(database));
+  add_store(endpoints, make_service_endpoints(database));
+  add_store(endpoints, make_service_accounts(database));
+  add_store(endpoints, make_limit_ranges(database));
+  add_store(endpoints, make_pod_templates(database));
+  add_pods(endpoints, database);
+  add_replication_controllers(endpoints, database);
   return endpoints;
 }
 

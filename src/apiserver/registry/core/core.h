@@ -23,5 +23,9 @@ std::shared_ptr<StandardStore> make_nodes(Database& database);
 std::shared_ptr<StandardStore> make_secrets(Database& database);
 std::shared_ptr<StandardStore> make_config_maps(Database& database);
 std::shared_ptr<StandardStore> make_events(Database& database);
+std::shared_ptr<StandardStore> make_services(Database& database);
+std::shared_ptr<StandardStore> make_service_endpoints(Database& database);
+std::shared_ptr<StandardStore> make_service_accounts(Database& database);
+std::shared_ptr<StandardStore> make_limit_ranges(Database& database);
 
 }  // namespace cuttle::apiserver

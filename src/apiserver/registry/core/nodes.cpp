@@ -65,8 +65,6 @@ class NodeStrategy final : public Strategy {
   NodeStrategy() : Strategy({.status_subresource = true, .creates_with_status = true}) {}
 
   void prepare(Json& node, const Json& /*old*/) const override {
-    omit_empty(node["spec"], {"unschedulable", "taints", "podCIDR", "podCIDRs", "providerID"});
-    omit_empty(node["status"], {"addresses", "conditions", "capacity", "allocatable", "images", "phase"});
     if (Json& status = node["status"]; !status.contains("allocatable") && status.contains("capacity")) {
       status["allocatable"] = at(status, "capacity");
     }

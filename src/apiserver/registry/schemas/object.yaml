@@ -1,55 +1,46 @@
 # The fields that every object has.
-type: object
 properties:
-  apiVersion: {type: string, description: The API group and version of this object's schema.}
-  kind: {type: string, description: The type of this object.}
+  apiVersion: opt<string> The API group and version of this object's schema.
+  kind: opt<string> The type of this object.
   metadata:
-    x-protobuf-field: 1
-    type: object
-    description: What identifies the object and tracks its life.
+    is: 1 object What identifies the object and tracks its life.
     properties:
-      name: {x-protobuf-field: 1, type: string, description: Unique among its kind in the namespace.}
-      generateName: {x-protobuf-field: 2, type: string, description: A prefix for the server to make a name of.}
-      namespace: {x-protobuf-field: 3, type: string, description: The namespace that holds the object.}
-      selfLink: {x-protobuf-field: 4, type: string, description: Accepted but not kept.}
-      uid: {x-protobuf-field: 5, type: string, description: Tells it from all others that ever had its name.}
-      resourceVersion: {x-protobuf-field: 6, type: string, description: Send it back to detect conflicts.}
-      generation: {x-protobuf-field: 7, type: integer, description: Counts changes to the desired state.}
-      creationTimestamp: {x-protobuf-field: 8, type: string, format: date-time}
-      deletionTimestamp: {x-protobuf-field: 9, type: string, format: date-time}
-      deletionGracePeriodSeconds: {x-protobuf-field: 10, type: integer}
-      labels:
-        x-protobuf-field: 11
-        type: object
-        description: Short values to select by.
-        additionalProperties: {type: string, default: ""}
-      annotations:
-        x-protobuf-field: 12
-        type: object
-        description: Free-form values for tools.
-        additionalProperties: {type: string, default: ""}
+      name: 1 string Unique among its kind in the namespace.
+      generateName: 2 string A prefix for the server to make a name of.
+      namespace: 3 string The namespace that holds the object.
+      selfLink: 4 string Accepted but not kept.
+      uid: 5 string Tells it from all others that ever had its name.
+      resourceVersion: 6 string Send it back to detect conflicts.
+      generation: 7 int64 Counts changes to the desired state.
+      creationTimestamp: 8 time When it was made.
+      deletionTimestamp: 9 time When the grace period of its deletion ends.
+      deletionGracePeriodSeconds: 10 opt<int64> The time that its deletion gave it to stop.
+      labels: 11 map<string> Short values to select by.
+      annotations: 12 map<string> Free-form values for tools.
       ownerReferences:
-        x-protobuf-field: 13
-        type: array
-        description: The object is deleted when all of these are gone.
-        x-kubernetes-patch-strategy: merge
-        x-kubernetes-patch-merge-key: uid
+        is: 13 list<object> The object is deleted when all of these are gone.
+        merge-by: [uid]
         items:
-          type: object
+          atomic: true
           properties:
-            kind: {x-protobuf-field: 1, type: string}
-            name: {x-protobuf-field: 3, type: string}
-            uid: {x-protobuf-field: 4, type: string}
-            apiVersion: {x-protobuf-field: 5, type: string}
-            controller: {x-protobuf-field: 6, type: boolean, description: This owner manages the object.}
-            blockOwnerDeletion: {x-protobuf-field: 7, type: boolean, description: Foreground deletion waits.}
+            kind: 1 string The owner's kind.
+            name: 3 string The owner's name.
+            uid: 4 string The owner's uid.
+            apiVersion: 5 string The owner's API group and version.
+            controller: 6 opt<boolean> This owner manages the object.
+            blockOwnerDeletion: 7 opt<boolean> The owner's foreground deletion waits for the object.
       finalizers:
-        x-protobuf-field: 14
-        type: array
-        description: A deleted object stays until this list is empty.
-        items: {type: string}
+        is: 14 list<string> A deleted object stays until this list is empty.
+        x-kubernetes-list-type: set
         x-kubernetes-patch-strategy: merge
       managedFields:
-        type: array
-        description: Accepted but not kept.
-        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
+        is: 17 opt<list<object>> Who has set which fields.
+        items:
+          properties:
+            manager: 1 string The client's name.
+            operation: 2 string Apply or Update.
+            apiVersion: 3 string The version that the fields are named in.
+            time: 4 time When the client last changed one of them.
+            fieldsType: 6 string Always FieldsV1.
+            fieldsV1: 7 json The fields, as a tree.
+            subresource: 8 string Through which they were written.

@@ -9,5 +9,5 @@ properties:
     is: 3 object
     default: {}
     properties:
-      replicas: {is: 1 int32 How many there are., default: 0}
+      replicas: {is: 1 opt<int32> How many there are., default: 0}
       selector: 2 string Selects the copies by their labels.

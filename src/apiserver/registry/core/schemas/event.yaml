@@ -1,40 +1,24 @@
-type: object
-description: A report of something that happened to an object. It expires an hour after its last change.
+description: A report of something that happened to an object. It expires some time after its last change.
 properties:
-  involvedObject:
-    <<: &reference
-      type: object
-      properties:
-        apiVersion: {type: string}
-        kind: {type: string}
-        namespace: {type: string}
-        name: {type: string}
-        uid: {type: string}
-        resourceVersion: {type: string}
-        fieldPath: {type: string}
-    default: {}
-    description: The object that it happened to.
-  related: {<<: *reference, description: A second object that took part.}
-  type: {type: string, description: Normal or Warning.}
-  reason: {type: string, description: The cause in one word.}
-  message: {type: string, description: The cause in full.}
-  action: {type: string, description: What was done or tried.}
-  count: {type: integer, format: int32, description: How often it has happened.}
-  firstTimestamp: {type: string, format: date-time, description: When it first happened.}
-  lastTimestamp: {type: string, format: date-time, description: When it last happened.}
-  eventTime: {type: string, format: date-time, description: The microsecond when it first happened.}
+  involvedObject: 2 always<ObjectReference> The object that it happened to.
+  related: 13 ObjectReference A second object that took part.
+  type: 9 string Normal or Warning.
+  reason: 3 string The cause in one word.
+  message: 4 string The cause in full.
+  action: 12 string What was done or tried.
+  count: 8 int32 How often it has happened.
+  firstTimestamp: 6 time When it first happened.
+  lastTimestamp: 7 time When it last happened.
+  eventTime: 10 micro-time The microsecond when it first happened.
   series:
-    type: object
-    description: Set if it keeps happening.
+    is: 11 object Set if it keeps happening.
     properties:
-      count: {type: integer, format: int32}
-      lastObservedTime: {type: string, format: date-time}
+      count: 1 int32 How often it has happened.
+      lastObservedTime: 2 micro-time When it last happened.
   source:
-    type: object
-    default: {}
-    description: Who reported it.
+    is: 5 always<object> Who reported it.
     properties:
-      component: {type: string}
-      host: {type: string}
-  reportingComponent: {type: string, default: "", description: The controller that reported it.}
-  reportingInstance: {type: string, default: "", description: Which copy of that controller.}
+      component: 1 string The program.
+      host: 2 string Its node.
+  reportingComponent: 14 always<string> The controller that reported it.
+  reportingInstance: 15 always<string> Which copy of that controller.

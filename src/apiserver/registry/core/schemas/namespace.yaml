@@ -1,27 +1,20 @@
-type: object
 description: A scope for names. Deleting it deletes everything in it.
 properties:
   spec:
-    x-protobuf-field: 2
-    type: object
-    default: {}
+    is: 2 always<object> What keeps a deleted namespace.
     properties:
-      finalizers: {x-protobuf-field: 1, type: array, items: {type: string}, description: Gone with the contents.}
+      finalizers: 1 list<string> Gone with the contents.
   status:
-    x-protobuf-field: 3
-    type: object
-    default: {}
+    is: 3 always<object> Whether it is in use or being emptied.
     properties:
-      phase: {x-protobuf-field: 1, type: string, default: Active, description: Active or Terminating.}
+      phase: {is: 1 string Active or Terminating., default: Active}
       conditions:
-        type: array
-        x-kubernetes-patch-strategy: merge
-        x-kubernetes-patch-merge-key: type
+        is: 2 list<object> What holds up its deletion.
+        merge-by: [type]
         items:
-          type: object
           properties:
-            type: {type: string}
-            status: {type: string}
-            reason: {type: string}
-            message: {type: string}
-            lastTransitionTime: {type: string, format: date-time}
+            type: 1 always<string> What it is about.
+            status: 2 always<string> True, False or Unknown.
+            lastTransitionTime: 4 time When the status last changed.
+            reason: 5 string The cause in one word.
+            message: 6 string The cause in full.

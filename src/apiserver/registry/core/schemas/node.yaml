@@ -1,132 +1,115 @@
-type: object
 description: A machine that work can be assigned to.
 properties:
   spec:
-    type: object
-    default: {}
+    is: 2 always<object> How it is to be used.
     properties:
-      unschedulable: {type: boolean, description: Set by cordon and drain.}
-      podCIDR: {type: string, description: The address range of the node's pods.}
-      podCIDRs: {type: array, items: {type: string}, x-kubernetes-patch-strategy: merge}
-      providerID: {type: string, description: The machine's name at its cloud provider.}
-      externalID: {type: string}
-      configSource: &config_source
-        type: object
-        properties:
-          configMap:
-            type: object
-            properties:
-              namespace: {type: string}
-              name: {type: string}
-              uid: {type: string}
-              resourceVersion: {type: string}
-              kubeletConfigKey: {type: string}
+      podCIDR: 1 string The address range of its pods.
+      externalID: 2 string No longer used.
+      providerID: 3 string The machine's name at its cloud provider.
+      unschedulable: 4 boolean Set by cordon and drain.
       taints:
-        type: array
-        description: Marks that keep away pods which do not tolerate them.
+        is: 5 list<object> Marks that keep away pods which do not tolerate them.
         items:
-          type: object
           required: [key, effect]
           properties:
-            key: {type: string}
-            value: {type: string}
-            effect: {type: string, enum: [NoSchedule, PreferNoSchedule, NoExecute]}
-            timeAdded: {type: string, format: date-time}
+            key: 1 string Names the mark.
+            value: 2 string Qualifies it.
+            effect: {is: 3 string How hard it pushes., enum: [NoSchedule, PreferNoSchedule, NoExecute]}
+            timeAdded: 4 time When it was put on.
+      configSource: &config_source
+        is: 6 object No longer used.
+        properties:
+          configMap:
+            is: 2 object
+            properties:
+              namespace: 1 always<string>
+              name: 2 always<string>
+              uid: 3 string
+              resourceVersion: 4 string
+              kubeletConfigKey: 5 always<string>
+      podCIDRs:
+        is: 7 list<string> The address range of its pods in each family.
+        x-kubernetes-list-type: set
+        x-kubernetes-patch-strategy: merge
   status:
-    type: object
-    default: {}
+    is: 3 always<object> What it reports.
     properties:
-      addresses:
-        type: array
-        description: Where the node can be reached.
-        x-kubernetes-patch-strategy: merge
-        x-kubernetes-patch-merge-key: type
-        items:
-          type: object
-          properties:
-            type: {type: string, default: ""}
-            address: {type: string, default: ""}
+      capacity: 1 map<quantity> Its resources.
+      allocatable: 2 map<quantity> The part of them that pods may have.
+      phase: 3 string No longer used.
       conditions:
-        type: array
-        description: The node's health.
-        x-kubernetes-patch-strategy: merge
-        x-kubernetes-patch-merge-key: type
+        is: 4 list<object> Its health.
+        merge-by: [type]
         items:
-          type: object
           properties:
-            type: {type: string}
-            status: {type: string}
-            reason: {type: string}
-            message: {type: string}
-            lastHeartbeatTime: {type: string, format: date-time}
-            lastTransitionTime: {type: string, format: date-time}
-      capacity: &quantities
-        type: object
-        additionalProperties: {x-kubernetes-preserve-unknown-fields: true}  # "2Gi" or 0.5
-      allocatable: *quantities
-      phase: {type: string}
+            type: 1 always<string> What it is about.
+            status: 2 always<string> True, False or Unknown.
+            lastHeartbeatTime: 3 time When it was last reported.
+            lastTransitionTime: 4 time When the status last changed.
+            reason: 5 string The cause in one word.
+            message: 6 string The cause in full.
+      addresses:
+        is: 5 list<object> Where it can be reached.
+        merge-by: [type]
+        items:
+          properties:
+            type: 1 always<string> Such as Hostname or InternalIP.
+            address: 2 always<string> A name or an IP address.
       daemonEndpoints:
-        type: object
-        default: {}
+        is: 6 always<object> Where its programs listen.
         properties:
           kubeletEndpoint:
-            type: object
-            default: {}
+            is: 1 always<object> The kubelet.
             properties:
-              Port: {type: integer, format: int32, default: 0}
+              Port: 1 always<int32> Its port.
       nodeInfo:
-        type: object
-        default: {}
-        description: The machine and its software.
+        is: 7 always<object> The machine and its software.
         properties:
-          architecture: &always {type: string, default: ""}
-          bootID: *always
-          containerRuntimeVersion: *always
-          kernelVersion: *always
-          kubeProxyVersion: *always
-          kubeletVersion: *always
-          machineID: *always
-          operatingSystem: *always
-          osImage: *always
-          systemUUID: *always
+          machineID: 1 always<string> From /etc/machine-id.
+          systemUUID: 2 always<string> From its firmware.
+          bootID: 3 always<string> Changes at each boot.
+          kernelVersion: 4 always<string> As uname -r gives it.
+          osImage: 5 always<string> Its distribution.
+          containerRuntimeVersion: 6 always<string> What runs its containers.
+          kubeletVersion: 7 always<string> The kubelet's release.
+          kubeProxyVersion: 8 always<string> No longer used.
+          operatingSystem: 9 always<string> Such as linux.
+          architecture: 10 always<string> Such as arm64.
           swap:
-            type: object
+            is: 11 object Its swap space.
             properties:
-              capacity: {type: integer, format: int64}
+              capacity: 1 opt<int64> In bytes.
       images:
-        type: array
+        is: 8 list<object> The images that it has.
         items:
-          type: object
           properties:
-            names: {type: array, items: {type: string}}
-            sizeBytes: {type: integer, format: int64}
-      volumesInUse: {type: array, items: {type: string}}
+            names: 1 list<string> Tags and digests.
+            sizeBytes: 2 int64 Its size.
+      volumesInUse: 9 list<string> The volumes that are mounted.
       volumesAttached:
-        type: array
+        is: 10 list<object> The volumes that are attached.
         items:
-          type: object
           properties:
-            name: {type: string}
-            devicePath: {type: string}
+            name: 1 always<string> The volume.
+            devicePath: 2 always<string> Where it appears.
       config:
-        type: object
+        is: 11 object No longer used.
         properties:
-          assigned: *config_source
-          active: *config_source
-          lastKnownGood: *config_source
-          error: {type: string}
+          assigned: {<<: *config_source, is: 1 object}
+          active: {<<: *config_source, is: 2 object}
+          lastKnownGood: {<<: *config_source, is: 3 object}
+          error: 4 string
       runtimeHandlers:
-        type: array
+        is: 12 list<object> Its container runtimes.
         items:
-          type: object
           properties:
-            name: {type: string}
+            name: 1 always<string> Empty for the default one.
             features:
-              type: object
+              is: 2 object What it can do.
               properties:
-                recursiveReadOnlyMounts: {type: boolean}
-                userNamespaces: {type: boolean}
+                recursiveReadOnlyMounts: 1 opt<boolean> Make inner mounts read-only.
+                userNamespaces: 2 opt<boolean> Give a pod user ids of its own.
       features:
-        type: object
+        is: 13 object What all its runtimes can do.
         properties:
-          supplementalGroupsPolicy: {type: boolean}
+          supplementalGroupsPolicy: 1 opt<boolean> Leave out an image's groups.

@@ -23,17 +23,3 @@ RoleRef:
     apiGroup: 1 string Always rbac.authorization.k8s.io.
     kind: 2 string ClusterRole, or a Role of the binding's namespace.
     name: 3 string The role's name.
-
-LabelSelector:
-  description: Selects objects by their labels. Every rule must hold.
-  atomic: true
-  properties:
-    matchLabels: 1 map<string> Labels that an object must have, with these values.
-    matchExpressions: 2 list<SelectorRequirement> Further rules.
-
-SelectorRequirement:
-  description: A rule about one key.
-  properties:
-    key: 1 string The key that it is about.
-    operator: 2 string Such as In, NotIn, Exists or DoesNotExist.
-    values: 3 list<string> What the operator compares with.

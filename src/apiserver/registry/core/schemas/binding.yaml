@@ -1,0 +1,3 @@
+description: Assigns the pod of the same name to a node.
+properties:
+  target: 2 always<ObjectReference> The node.
