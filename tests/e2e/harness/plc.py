@@ -3,14 +3,17 @@
 import asyncio
 import threading
 from collections import namedtuple
+from collections.abc import Callable
 
 from pymodbus.datastore import ModbusSequentialDataBlock, ModbusServerContext, ModbusSlaveContext
+from pymodbus.framer.socket_framer import ModbusSocketFramer
 from pymodbus.server.async_io import ModbusConnectedRequestHandler, ModbusTcpServer
 
 from harness.waiting import wait_for, wait_until_equal
 
 COILS, DISCRETE_INPUTS, HOLDING, INPUT = 1, 2, 3, 4  # the functions that read them
 Call = namedtuple("Call", "unit function address count")
+ILLEGAL_FUNCTION, ILLEGAL_ADDRESS, SILENCE = 1, 2, -1
 
 
 def register(
@@ -24,15 +27,21 @@ def register(
 class Plc:
     """Units 1 to 3, each with 512 entries in each table."""
 
+    framer = ModbusSocketFramer
+
     def __init__(self):
         self.port = 0
+        self.accepted = 0  # connections, ever
         self.calls: list[Call] = []
+        self.fault: Callable[[Call], int | None] = lambda _: None  # an exception code, or SILENCE
         self.garbage: bytes | None = None  # sent in place of every reply
         self._units = {unit: self._new_unit() for unit in (1, 2, 3)}
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         context = ModbusServerContext(self._units, single=False)
-        self._modbus = ModbusTcpServer(context, loop=self._loop, response_manipulator=self._corrupt)
+        self._modbus = ModbusTcpServer(
+            context, self.framer, loop=self._loop, response_manipulator=self._corrupt
+        )
 
     def __enter__(self):
         self._thread.start()
@@ -53,16 +62,22 @@ class Plc:
     def connections(self) -> int:
         return len(self._modbus.active_connections)
 
-    def spec(self, *properties: dict, unit=1) -> dict:
+    def protocol(self, unit: int) -> dict:
+        return {"tcp": {"endpoint": self.endpoint, "workerID": unit}}
+
+    def spec(self, *properties: dict, unit=1, **parameters) -> dict:
         """Of a ModbusDevice here. By default it reads holding register 0 as `level`."""
         return {
-            "parameters": {"syncInterval": "100ms", "timeout": "2s"},
-            "protocol": {"tcp": {"endpoint": self.endpoint, "workerID": unit}},
+            "parameters": {"syncInterval": "100ms", "timeout": "2s"} | parameters,
+            "protocol": self.protocol(unit),
             "properties": list(properties) or [register("level", "uint16", 0)],
         }
 
     def set(self, table: int, address: int, values: list[int], unit=1):
         self._units[unit].setValues(table, address, values)
+
+    def get(self, table: int, address: int, unit=1) -> int:
+        return self._units[unit].getValues(table, address)[0]
 
     def is_polled(self, times: int):
         wanted = len(self.calls) + times
@@ -97,18 +112,20 @@ class Plc:
         return (self.garbage, True) if self.garbage else (response, False)
 
     def _new_handler(self):
-        calls = self.calls
+        self.accepted += 1
+        return self._recording(ModbusConnectedRequestHandler)(self._modbus)
 
-        class Recording(ModbusConnectedRequestHandler):
+    def _recording(self, handler: type) -> type:
+        plc = self
+
+        class Recording(handler):
             def execute(self, request, *address):
-                calls.append(
-                    Call(
-                        request.unit_id,
-                        request.function_code,
-                        request.address,
-                        getattr(request, "count", None),
-                    )
-                )
-                super().execute(request, *address)
+                count = getattr(request, "count", None)
+                call = Call(request.unit_id, request.function_code, request.address, count)
+                plc.calls.append(call)
+                if fault := plc.fault(call):
+                    request.execute = lambda _: request.doException(fault)
+                if fault != SILENCE:
+                    super().execute(request, *address)
 
-        return Recording(self._modbus)
+        return Recording
