@@ -6,13 +6,14 @@
   build_packages=(
     clang-19 lld-19 cmake ninja-build pkg-config protobuf-compiler
     libboost1.81-dev libcli11-dev libfmt-dev libnghttp2-dev libprotobuf-dev libre2-dev libsqlite3-dev
-    libssl-dev libyaml-dev nlohmann-json3-dev prometheus-cpp-dev
+    libssl-dev libyaml-dev nlohmann-json3-dev
   )
   test_build_packages=(ccache libclang-rt-19-dev libgmock-dev libgtest-dev libgrpc++-dev protobuf-compiler-grpc)
   peer_packages=(
-    curl mbpoll openssl python3-grpcio python3-protobuf python3-pymodbus python3-pytest python3-serial
-    python3-serial-asyncio python3-yaml
+    curl mbpoll mosquitto openssl python3-grpcio python3-paho-mqtt python3-protobuf python3-pymodbus
+    python3-pytest python3-serial python3-serial-asyncio python3-yaml socat
   )
+  image_packages=(binutils ca-certificates)
   lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
 }
 
@@ -33,18 +34,19 @@ build() {
   cmake --build --preset "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(build_jobs)}"
 }
 
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
 # install_packages NAME...
 install_packages() {
-  local package missing=() as_root=()
+  local package missing=()
   for package; do
     [[ $(dpkg-query --show --showformat='${db:Status-Status}\n' "$package" 2>/dev/null) =~ (^|$'\n')installed ]] ||
       missing+=("$package")
   done
   ((${#missing[@]})) || return 0
-  ((EUID == 0)) || as_root=(sudo)
   say "Installing with apt: ${missing[*]}"
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
 }
 
 # install_from_conda FOLDER SPEC...: does nothing without micromamba.
@@ -72,11 +74,43 @@ lacking() {
 
 # Sets KUBE_BIN if need be. The folder stays off PATH, as it may hold a python and an openssl too.
 install_kubernetes() {
-  { find_tool kube-apiserver && find_tool etcd && find_tool kubectl; } >/dev/null && return
+  local tool complete=true
+  for tool in kube-apiserver kube-controller-manager etcd kubectl; do
+    find_tool "$tool" >/dev/null || complete=false
+  done
+  $complete && return
   local folder=$cache/kubernetes-1.34
   if install_from_conda "$folder" kubernetes-server=1.34 kubernetes-client=1.34 etcd && [[ -d $folder ]]; then
     export KUBE_BIN=$folder/bin
   else
-    lacking "kube-apiserver, etcd and kubectl (on PATH or in KUBE_BIN)"
+    lacking "kube-apiserver, kube-controller-manager, etcd and kubectl (on PATH or in KUBE_BIN)"
+  fi
+}
+
+# Unpacked from Debian's prometheus package, since installing that would start a server.
+install_promtool() {
+  find_tool promtool >/dev/null && return
+  local folder=$cache/promtool
+  if [[ ! -e $folder/.complete ]]; then
+    say "Unpacking promtool into $folder"
+    rm -rf "$folder"
+    mkdir -p "$folder"
+    as_root apt-get update -qq
+    (cd "$folder" && apt-get download -qq prometheus)
+    dpkg-deb --fsys-tarfile "$folder"/*.deb | tar -x -C "$folder" --strip-components=3 ./usr/bin/promtool
+    rm "$folder"/*.deb
+    touch "$folder/.complete"
+  fi
+  export PATH=$PATH:$folder
+}
+
+# Its folder goes last on PATH, so that it hides nothing.
+install_helm() {
+  find_tool helm >/dev/null && return
+  local folder=$cache/helm-4
+  if install_from_conda "$folder" kubernetes-helm=4 && [[ -d $folder ]]; then
+    export PATH=$PATH:$folder/bin
+  else
+    lacking "helm (on PATH or in KUBE_BIN)"
   fi
 }

@@ -17,11 +17,17 @@ constexpr std::array<std::string_view, 4> level_names{"debug", "info", "warn", "
 Level least_level = Level::info;
 Format line_format = Format::text;
 
+// To the millisecond, so that the logs of several processes can be put in order.
+std::string log_time(WallTime time) {
+  std::string text = format_timestamp(time);
+  return text.insert(text.size() - 1, fmt::format(".{:03}", time.time_since_epoch() % 1s / 1ms));
+}
+
 std::string json_line(std::string_view time, std::string_view level, std::string_view message,
                       Fields fields) {
   Json line = {{"ts", time}, {"level", level}, {"msg", message}};
   for (const auto& [name, value] : fields) {
-    line[name] = shorten(value, max_field_size);
+    line.emplace(name, shorten(value, max_field_size));
   }
   return to_text(line);
 }
@@ -49,7 +55,7 @@ void write(Level level, std::string_view message, Fields fields) {
     return;
   }
   const auto render = line_format == Format::json ? json_line : text_line;
-  const auto time = format_timestamp(std::chrono::system_clock::now());
+  const auto time = log_time(std::chrono::system_clock::now());
   const std::string line = render(time, level_names.at(std::to_underlying(level)), message, fields) + '\n';
   std::fwrite(line.data(), 1, line.size(), stderr);
 }

@@ -2,6 +2,7 @@
 
 #include "kube/builtin.h"
 #include "link/flow.h"
+#include "link/phase_gauges.h"
 
 namespace cuttle::brain {
 
@@ -18,13 +19,16 @@ Brain::Brain(runtime::Manager& manager)
           {.resource = kube::builtin::crds(), .list = {.page_size = 2}}, Definition::of)),
       definitions_by_kind_(
           definitions_.add_index([](const Definition& one) { return std::vector{one.group_kind}; })),
-      controller_(manager.add_controller({.name = "devicelink", .concurrency = 8},
-                                         std::bind_front(&Brain::reconcile, this))) {
+      controller_(manager.add_controller(
+          {.name = "devicelink", .group_kind = runtime::group_kind_of(links_.resource()), .concurrency = 8},
+          std::bind_front(&Brain::reconcile, this))),
+      validator_(client_, definitions_, definitions_by_kind_) {
   const auto& by_node = links_.add_index([](const DeviceLink& link) { return std::vector{link.node}; });
   const auto& by_model =
       links_.add_index([](const DeviceLink& link) { return std::vector{link.model.group_kind()}; });
 
   links_.subscribe([this](const kube::ObjectKey& key, auto...) { controller_.enqueue(key); });
+  links_.subscribe(link::PhaseGauges(manager.monitor().metrics, {"brain_links", "All links, by phase."}));
   nodes_.subscribe([this, &by_node](const kube::ObjectKey& key, const Node* before, const Node* now) {
     if (check_node(key.name, before) != check_node(key.name, now)) {  // not for a mere heartbeat
       controller_.enqueue(by_node.find(key.name));
@@ -53,21 +57,15 @@ Task<Result<Next>> Brain::reconcile(Context ctx, kube::ObjectKey key) {
     }
     co_return Next::on_change();
   }
-  const link::Status status = link::after_brain(*link, node, model_of(*link), ctx.wall_time());
+  const auto definition = find_model(link->model, definitions_, definitions_by_kind_);
+  const auto model = definition ? Result<void>() : fail(definition.error());
+  const link::Status status = link::after_brain(*link, node, model, ctx.wall_time());
   if (status != link->status) {
     links_.absorb(
         CO_TRY(co_await client_.update_status(ctx, links_.resource(), link->meta, status.to_json())));
     events_.record(link::transition_events(*link, status));
   }
   co_return Next::on_change();
-}
-
-Result<void> Brain::model_of(const DeviceLink& link) const {
-  std::vector<const Definition*> definitions;
-  for (const kube::ObjectKey& key : definitions_by_kind_.find(link.model.group_kind())) {
-    definitions.push_back(definitions_.find(key).get());
-  }
-  return check_model(link.model, definitions);
 }
 
 }  // namespace cuttle::brain

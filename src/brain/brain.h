@@ -1,6 +1,7 @@
 #pragma once
 
 #include "brain/definition.h"
+#include "brain/link_validator.h"
 #include "brain/node.h"
 #include "link/device_link.h"
 #include "runtime/manager.h"
@@ -15,11 +16,13 @@ class Brain {
   Brain(const Brain&) = delete;
   Brain& operator=(const Brain&) = delete;
 
+  // Checks links as they are applied, for a validating webhook.
+  runtime::Validator validator() { return std::bind_front(&LinkValidator::validate, &validator_); }
+
  private:
   using Links = runtime::Informer<link::DeviceLink>;
 
   Task<Result<runtime::Next>> reconcile(Context ctx, kube::ObjectKey key);
-  Result<void> model_of(const link::DeviceLink& link) const;
 
   client::Client client_;
   runtime::EventRecorder& events_;
@@ -28,6 +31,7 @@ class Brain {
   runtime::Informer<Definition>& definitions_;
   const runtime::Cache<Definition>::Index& definitions_by_kind_;
   runtime::Controller& controller_;
+  LinkValidator validator_;
 };
 
 }  // namespace cuttle::brain

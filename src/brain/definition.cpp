@@ -56,4 +56,14 @@ Result<void> check_model(const link::Model& model, const std::vector<const Defin
   return {};
 }
 
+Result<DefinitionCache::Ptr> find_model(const link::Model& model, const DefinitionCache& cache,
+                                        const DefinitionCache::Index& by_kind) {
+  std::vector<const Definition*> definitions;
+  for (const kube::ObjectKey& key : by_kind.find(model.group_kind())) {
+    definitions.push_back(cache.find(key).get());
+  }
+  TRY(check_model(model, definitions));
+  return cache.find(std::ranges::max(definitions, {}, &Definition::established)->meta.key);
+}
+
 }  // namespace cuttle::brain

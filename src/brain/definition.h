@@ -5,6 +5,7 @@
 
 #include "kube/meta.h"
 #include "link/status.h"
+#include "runtime/cache.h"
 
 namespace cuttle::brain {
 
@@ -22,5 +23,10 @@ struct Definition {
 // Whether devices of the model can be made. `definitions` are those of its group and kind: a second
 // one can exist, though it is never established.
 Result<void> check_model(const link::Model& model, const std::vector<const Definition*>& definitions);
+
+// The definition of a model that passes `check_model`. The index is by group and kind.
+using DefinitionCache = runtime::Cache<Definition>;
+Result<DefinitionCache::Ptr> find_model(const link::Model& model, const DefinitionCache& cache,
+                                        const DefinitionCache::Index& by_kind);
 
 }  // namespace cuttle::brain

@@ -24,6 +24,9 @@ class Command {
   bool chosen() const { return flags_.parsed(); }
   virtual Result<void> run() = 0;
 
+  // Whether all that it writes to standard error must be log records.
+  virtual bool logs_json() const { return false; }
+
  protected:
   CLI::App& flags() { return flags_; }
 
@@ -38,6 +41,7 @@ class Service : public Command {
   Service(CLI::App& program, const std::string& name, const std::string& description);
 
   Result<void> run() final;
+  bool logs_json() const final { return log_as_json_; }
 
  protected:
   virtual Task<Result<void>> serve(Context ctx) = 0;

@@ -1,6 +1,6 @@
-#include "base/text.h"
 #include "brain/brain.h"
 #include "cli/adaptor.h"
+#include "cli/manager_flags.h"
 #include "kube/names.h"
 #include "limb/limb.h"
 
@@ -14,20 +14,23 @@ class ControllerCommand : public Service {
       : Service(program, name, description) {
     flags().add_option("--kubeconfig", kubeconfig_,
                        "Default: $KUBECONFIG, the pod's account, ~/.kube/config");
-    flags()
-        .add_option("--metrics-addr", metrics_addr_, "A port or HOST:PORT for /metrics; 0 disables it")
-        ->capture_default_str();
   }
 
  protected:
+  virtual bool stands_for_election(bool by_file) const = 0;
+
   // Adds its controllers to the manager, and runs that.
   virtual Task<Result<void>> control(Context ctx, runtime::Manager& manager) = 0;
 
  private:
   Task<Result<void>> serve(Context ctx) final {
-    const auto transport = CO_TRY(client::Transport::make(CO_TRY(client::load_config(kubeconfig_))));
-    runtime::Manager manager(ctx.loop(), client::Client(*transport), flags().get_name());
-    CO_TRY(within("--metrics-addr", serve_metrics(manager)));
+    const client::Config cluster = CO_TRY(client::load_config(kubeconfig_));
+    runtime::ManagerConfig config = CO_TRY(manager_flags_.load(cluster.default_namespace));
+    config.election.enabled = stands_for_election(config.election.enabled);
+    const auto transport = CO_TRY(client::Transport::make(cluster));
+    runtime::Manager manager(ctx.loop(), client::Client(*transport), flags().get_name(),
+                             {.config = config, .monitor = monitor_of(*transport, cluster)});
+    CO_TRY(manager.serve_monitor());
     TaskGroup connections{Context(ctx.loop())};
     connections.spawn(transport->run(connections.context()));
     const auto outcome = co_await control(ctx, manager);
@@ -35,29 +38,33 @@ class ControllerCommand : public Service {
     co_return outcome;
   }
 
-  Result<void> serve_metrics(runtime::Manager& manager) const {
-    if (metrics_addr_ == "0") {
-      return {};
-    }
-    const bool is_port = parse_number<int>(metrics_addr_).has_value();
-    return manager.serve_metrics(TRY(net::parse_host_port(is_port ? ':' + metrics_addr_ : metrics_addr_)));
-  }
-
+  ManagerFlags manager_flags_{flags(), runtime::ManagerConfig().metrics_address};
   std::string kubeconfig_;
-  std::string metrics_addr_ = "8080";
 };
 
 class BrainCommand final : public ControllerCommand {
  public:
   explicit BrainCommand(CLI::App& program)
-      : ControllerCommand(program, "brain", "Check the node and the model of every link") {}
+      : ControllerCommand(program, "brain", "Check the node and the model of every link") {
+    flags().add_flag_function(
+        "--enable-leader-election", [this](std::int64_t given) { election_ = given > 0; },
+        "Act only while holding a Lease, so that several brains can run");
+    flags().add_flag("--enable-webhook", webhook_, "Serve the validating webhook /validate-devicelink");
+  }
 
  private:
+  bool stands_for_election(bool by_file) const override { return election_.value_or(by_file); }
+
   Task<Result<void>> control(Context ctx, runtime::Manager& manager) override {
     brain::Brain brain(manager);
-    co_await manager.run(ctx);
-    co_return {};
+    if (webhook_) {
+      CO_TRY(manager.add_validator("/validate-devicelink", brain.validator()));
+    }
+    co_return co_await manager.run(ctx);
   }
+
+  std::optional<bool> election_;
+  bool webhook_ = false;
 };
 
 class LimbCommand final : public ControllerCommand {
@@ -70,11 +77,12 @@ class LimbCommand final : public ControllerCommand {
   }
 
  private:
+  bool stands_for_election(bool /*by_file*/) const override { return false; }
+
   Task<Result<void>> control(Context ctx, runtime::Manager& manager) override {
     CO_TRY(within("--node-name", kube::check_dns_subdomain(node_)));
     limb::Limb limb(manager, node_, CO_TRY(adaptor::listen_for_adaptors(ctx.loop(), socket_dir_)));
-    co_await manager.run(ctx);
-    co_return {};
+    co_return co_await manager.run(ctx);
   }
 
   std::string node_;

@@ -35,7 +35,11 @@ int main(int argc, char** argv) {
     return EXIT_FAILURE;
   }
   if (const auto outcome = (*command)->run(); !outcome) {
-    std::fputs(error_line(outcome.error().message).c_str(), stderr);
+    if ((*command)->logs_json()) {
+      cuttle::log::error("cannot go on", {{"error", outcome.error().message}});
+    } else {
+      std::fputs(error_line(outcome.error().message).c_str(), stderr);
+    }
     return EXIT_FAILURE;
   }
 }

@@ -7,6 +7,7 @@
 #include "cli/adaptor.h"
 #include "cli/apiserver.h"
 #include "cli/catalog.h"
+#include "cli/manager_flags.h"
 #include "client/apply.h"
 #include "demo/examples.h"
 #include "demo/plant.h"
@@ -48,8 +49,16 @@ Task<Result<void>> register_node(Context ctx, client::Client client, std::string
   co_return {};
 }
 
+// A gateway without one of its managers would only seem to work, so its failure stops them all.
+Task<void> run_for_all(runtime::Manager& manager, TaskGroup& all, Result<void>& outcome) {
+  if (const auto ended = co_await manager.run(all.context()); !ended) {
+    outcome = ended;
+    all.request_stop();
+  }
+}
+
 struct UpFlags {
-  explicit UpFlags(CLI::App& flags) : server(flags), adaptors(flags) {
+  explicit UpFlags(CLI::App& flags) : server(flags), adaptors(flags), managers(flags, std::nullopt) {
     flags.add_option("--data-dir", data_dir, "Default: ~/.local/state/cuttle, or cuttle-demo beside it");
     flags.add_option("--node-name", node, "The name of this gateway's Node")->capture_default_str();
     flags.add_option("--manifests", manifests, "A folder of YAML to apply, and to follow");
@@ -69,6 +78,7 @@ struct UpFlags {
 
   ServerFlags server;
   AdaptorFlags adaptors;
+  ManagerFlags managers;
   std::string data_dir;
   std::string node = "edge-worker";
   std::string manifests;
@@ -83,11 +93,18 @@ class Gateway {
   Result<void> open() {
     TRY(within("--node-name", kube::check_dns_subdomain(flags_.node)));
     const Path data_folder = TRY(flags_.data_folder());
+    runtime::ManagerConfig config = TRY(flags_.managers.load("default"));
     server_ = TRY(flags_.server.open(loop_, data_folder));
-    transport_ = TRY(client::Transport::make(TRY(client::load_config(server_->kubeconfig_path()))));
+    const client::Config cluster = TRY(client::load_config(server_->kubeconfig_path()));
+    transport_ = TRY(client::Transport::make(cluster));
+    monitor_ = monitor_of(*transport_, cluster);
+    flags_.adaptors.show_in(monitor_->metrics);
     const Path sockets = data_folder / "adaptors";
-    brain_.emplace(add_manager("brain"));
-    limb_.emplace(add_manager("limb"), flags_.node, TRY(adaptor::listen_for_adaptors(loop_, sockets)));
+    brain_.emplace(add_manager("brain", config));
+    TRY(managers_.back().serve_monitor());
+    config.election.enabled = false;
+    limb_.emplace(add_manager("limb", config), flags_.node,
+                  TRY(adaptor::listen_for_adaptors(loop_, sockets)));
     adaptors_ = TRY(flags_.adaptors.open(loop_, sockets));
     if (!flags_.manifests.empty()) {
       TRY(within("--manifests", manifests_.emplace(client(), flags_.manifests).check()));
@@ -106,26 +123,27 @@ class Gateway {
     TaskGroup devices(unstopped);
     api.spawn(server_->run(api.context()));
     api.spawn(transport_->run(api.context()));
-    const auto installed = co_await install(ctx);
-    if (installed) {
+    Result<void> outcome = co_await install(ctx);
+    if (outcome) {
       for (const auto& host : adaptors_) {
         devices.spawn(host->run(devices.context()));
       }
       if (plant_) {
         devices.spawn(plant_->run(devices.context()));
       }
-      co_await run_controllers(ctx);
+      outcome = co_await run_controllers(ctx);
     }
     co_await devices.stop();
     co_await api.stop();
-    co_return installed;
+    co_return outcome;
   }
 
  private:
   client::Client client() const { return client::Client(*transport_); }
 
-  runtime::Manager& add_manager(std::string component) {
-    return managers_.emplace_back(loop_, client(), std::move(component));
+  runtime::Manager& add_manager(const std::string& component, runtime::ManagerConfig config = {}) {
+    return managers_.emplace_back(loop_, client(), component,
+                                  runtime::ManagerOptions{std::move(config), monitor_, component + '-'});
   }
 
   Task<Result<void>> install(Context ctx) {
@@ -137,24 +155,27 @@ class Gateway {
     co_return {};
   }
 
-  Task<void> run_controllers(Context ctx) {
+  Task<Result<void>> run_controllers(Context ctx) {
     log::info("running", {{"address", to_string(server_->address())},
                           {"kubeconfig", server_->kubeconfig_path().string()},
                           {"node", flags_.node}});
     TaskGroup controllers(ctx);
+    Result<void> outcome;
     for (runtime::Manager& manager : managers_) {
-      controllers.spawn(manager.run(controllers.context()));
+      controllers.spawn(run_for_all(manager, controllers, outcome));
     }
     if (manifests_) {
       controllers.spawn(manifests_->run(controllers.context()));
     }
     co_await controllers.join();
+    co_return outcome;
   }
 
   EventLoop& loop_;
   const UpFlags& flags_;
   std::unique_ptr<apiserver::Server> server_;
   std::unique_ptr<client::Transport> transport_;
+  std::shared_ptr<runtime::Monitor> monitor_;
   std::list<runtime::Manager> managers_;
   std::optional<brain::Brain> brain_;
   std::optional<limb::Limb> limb_;

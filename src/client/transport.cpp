@@ -113,7 +113,9 @@ Task<Result<net::Response>> Transport::exchange(Context ctx, net::Request reques
     request.headers.set("authorization", "Bearer " + token);
   }
   while (true) {
-    auto response = CO_TRY(co_await http_->open(ctx, request));
+    auto opened = co_await http_->open(ctx, request);
+    on_reply_(request.method, opened ? std::optional(opened->status) : std::nullopt);
+    auto response = CO_TRY(std::move(opened));
     if (response.status / 100 == 2) {
       co_return response;
     }

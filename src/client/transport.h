@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "base/json.h"
@@ -30,6 +32,10 @@ class Transport {
   // Whether a watch is a mere stream on a shared connection.
   bool multiplexing() const { return http_->multiplexing(); }
 
+  // Told of each request: the status of its reply, or none if it failed without one.
+  using OnReply = std::function<void(std::string_view method, std::optional<int> status)>;
+  void on_reply(OnReply callback) { on_reply_ = std::move(callback); }
+
  private:
   Task<Result<net::Response>> exchange(Context ctx, net::Request request);
 
@@ -37,6 +43,7 @@ class Transport {
   std::string path_prefix_;
   Credentials credentials_;
   Semaphore in_flight_;
+  OnReply on_reply_ = [](auto...) {};
 };
 
 // Whether the same request may well succeed later, without anyone mending anything.

@@ -37,9 +37,18 @@ Result<Json> status_in(const adaptor::ConnectReply& reply) {
 }  // namespace
 
 struct Connection::Line {
+  explicit Line(metrics::Gauge& count) : streams(count) { streams.add(1); }
+  Line(const Line&) = delete;
+  Line& operator=(const Line&) = delete;
+  ~Line() { streams.add(-1); }
+
+  Instant answer_due() const { return unanswered_since ? *unanswered_since + answer_timeout : never; }
+
+  metrics::Gauge& streams;
   std::unique_ptr<adaptor::DeviceStream> stream;
   std::unique_ptr<adaptor::ConnectRequest> unsent;  // only the newest matters
-  Instant answer_due = never;
+  std::optional<Instant> unanswered_since;
+  bool has_replied = false;
   std::optional<Error> given_up;
   Signal changed;
 };
@@ -52,7 +61,7 @@ void Connection::send(adaptor::ConnectRequest request) {
   }
   if (!line_) {
     reopen_at_ = never;
-    line_ = std::make_shared<Line>();
+    line_ = std::make_shared<Line>(metrics_.streams);
     line_->stream = adaptor_->open();
     tasks_.spawn(converse(guard_.context(loop), line_));
   }
@@ -71,6 +80,10 @@ Task<void> Connection::converse(Context ctx, std::shared_ptr<Line> line) {
     co_await line->stream->close(Context(ctx.loop()).with_timeout(close_timeout));
     co_return;
   }
+  settle_request(*line, false, ctx.now());
+  if (!line->has_replied) {
+    metrics_.connect_errors.add();
+  }
   if (ctx.now() - opened >= steady_stream) {
     backoff_.reset();
   }
@@ -85,25 +98,34 @@ Task<Error> Connection::receive_replies(Context ctx, Line& line) {
     if (const auto running = ctx.check(); !running || !reply) {
       co_return running ? reply.error() : running.error();
     }
-    line.answer_due = never;
-    on_reply_(status_in(*reply));
+    const Result<Json> status = status_in(*reply);
+    line.has_replied = true;
+    settle_request(line, status.has_value(), ctx.now());
+    on_reply_(status);
+  }
+}
+
+void Connection::settle_request(Line& line, bool succeeded, Instant now) {
+  if (const auto sent = std::exchange(line.unanswered_since, std::nullopt)) {
+    metrics_.send_latency.observe(now - *sent);
+    metrics_.send_errors.add(succeeded ? 0 : 1);
   }
 }
 
 // A stream that has ended is left to the receiver, which learns the reason.
 Task<void> Connection::send_requests(Context ctx, Line& line, TaskGroup& conversation) {
   while (!ctx.stop_requested() && !line.given_up) {
-    if (ctx.now() >= line.answer_due) {
+    if (ctx.now() >= line.answer_due()) {
       line.given_up = {Code::timed_out,
                        "the adaptor did not answer within " + format_duration(answer_timeout)};
     } else if (const auto request = std::move(line.unsent)) {
-      line.answer_due = std::min(line.answer_due, ctx.now() + answer_timeout);
-      const auto sent = co_await line.stream->send(ctx.with_deadline(line.answer_due), std::move(*request));
+      line.unanswered_since = line.unanswered_since.value_or(ctx.now());
+      const auto sent = co_await line.stream->send(ctx.with_deadline(line.answer_due()), std::move(*request));
       if (!sent && sent.error().code == Code::exhausted) {
         line.given_up = sent.error().within("the device and its references cannot be sent");
       }
     } else {
-      std::ignore = co_await line.changed.wait(ctx.with_deadline(line.answer_due));
+      std::ignore = co_await line.changed.wait(ctx.with_deadline(line.answer_due()));
     }
   }
   conversation.request_stop();

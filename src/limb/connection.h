@@ -9,6 +9,7 @@
 #include "base/backoff.h"
 #include "base/stop_guard.h"
 #include "base/task_group.h"
+#include "limb/connection_metrics.h"
 
 namespace cuttle::limb {
 
@@ -21,8 +22,9 @@ class Connection {
   using OnReply = std::function<void(const Result<Json>& status)>;
 
   // `tasks` joins the streams, which take a moment to close after their connection is gone.
-  Connection(TaskGroup& tasks, std::shared_ptr<adaptor::Adaptor> adaptor, OnReply on_reply)
-      : tasks_(tasks), adaptor_(std::move(adaptor)), on_reply_(std::move(on_reply)) {}
+  Connection(TaskGroup& tasks, std::shared_ptr<adaptor::Adaptor> adaptor, ConnectionMetrics metrics,
+             OnReply on_reply)
+      : tasks_(tasks), adaptor_(std::move(adaptor)), metrics_(metrics), on_reply_(std::move(on_reply)) {}
 
   bool leads_to(const adaptor::Adaptor& adaptor) const { return adaptor_.get() == &adaptor; }
 
@@ -39,10 +41,12 @@ class Connection {
   // These touch the connection only while `ctx` has not stopped, which shows that it still exists.
   Task<void> converse(Context ctx, std::shared_ptr<Line> line);
   Task<Error> receive_replies(Context ctx, Line& line);
+  void settle_request(Line& line, bool succeeded, Instant now);
   static Task<void> send_requests(Context ctx, Line& line, TaskGroup& conversation);
 
   TaskGroup& tasks_;
   std::shared_ptr<adaptor::Adaptor> adaptor_;
+  ConnectionMetrics metrics_;
   OnReply on_reply_;
   std::shared_ptr<Line> line_;
   std::optional<std::size_t> request_hash_;

@@ -39,9 +39,8 @@ Task<Result<void>> DeviceCaches::follow_models_in_use(Context ctx) {
     const link::Model model{api.text(), served.resource.kind};
     if (!entries_.contains(model)) {
       // A model that this limb may not list has no objects of its making.
-      std::ignore =
-          co_await client_.list(ctx, served.resource, {.selection = {.labels = node_selector(node_)}},
-                                [&](const Json&) { std::ignore = follow(model); });
+      std::ignore = co_await client_.list(ctx, served.resource, {.selection = own_},
+                                          [&](const Json&) { std::ignore = follow(model); });
     }
   }
   co_return {};
@@ -72,9 +71,7 @@ Task<Result<void>> DeviceCaches::fill_and_follow(Context ctx, link::Model model,
                    "{} is no device model: it must be namespaced and have a status subresource", model.kind);
   }
   const auto cache = std::make_shared<DeviceCache>(
-      client_,
-      runtime::Source{.resource = served.resource, .list = {.selection = {.labels = node_selector(node_)}}},
-      Device::of);
+      client_, runtime::Source{.resource = served.resource, .list = {.selection = own_}}, Device::of);
   cache->subscribe(callbacks_.on_device);
   CO_TRY(co_await cache->refresh(ctx));
   entry = {.cache = cache};

@@ -25,8 +25,9 @@ class DeviceCaches {
     DeviceCache::Subscriber on_device;
   };
 
-  DeviceCaches(TaskGroup& tasks, client::Client client, std::string node, Callbacks callbacks)
-      : tasks_(tasks), client_(client), node_(std::move(node)), callbacks_(std::move(callbacks)) {}
+  // `own` must select no namespace whose links the limb cannot see, or their devices would look outdated.
+  DeviceCaches(TaskGroup& tasks, client::Client client, client::Selection own, Callbacks callbacks)
+      : tasks_(tasks), client_(client), own_(std::move(own)), callbacks_(std::move(callbacks)) {}
 
   // Null while the cache is being filled. Never waits, so that one slow model delays no other.
   Result<DeviceCachePtr> follow(const link::Model& model);
@@ -51,7 +52,7 @@ class DeviceCaches {
 
   TaskGroup& tasks_;
   client::Client client_;
-  std::string node_;
+  client::Selection own_;
   Callbacks callbacks_;
   std::map<link::Model, Entry> entries_;
 };

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "limb/device_writer.h"
+#include "link/phase_gauges.h"
 
 namespace cuttle::limb {
 namespace {
@@ -56,16 +57,20 @@ Limb::Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<a
       background_(Context(manager.loop())),
       links_(manager.add_informer<Link>(links_of_node(node), Link::of)),
       links_by_need_(links_.add_index(needs_of)),
-      controller_(manager.add_controller({.name = "devicelink", .concurrency = 16},
-                                         std::bind_front(&Limb::reconcile, this))),
-      devices_(background_, client_, node,
+      controller_(manager.add_controller(
+          {.name = "devicelink", .group_kind = runtime::group_kind_of(links_.resource()), .concurrency = 16},
+          std::bind_front(&Limb::reconcile, this))),
+      devices_(background_, client_,
+               {.namespace_name = manager.config().cache_namespace, .labels = node_selector(node)},
                {.on_model = wake_dependents(), .on_device = std::bind_front(&Limb::on_device_change, this)}),
       referents_(background_, client_, wake_dependents()),
       status_writer_(manager, attachments_, devices_,
                      [this](const kube::ObjectKey& key) { controller_.enqueue(key); }),
-      steps_(
-          {client_, *adaptors_, devices_, referents_, background_, std::bind_front(&Limb::on_reply, this)}) {
+      steps_({client_, *adaptors_, devices_, referents_, background_, manager.monitor().metrics,
+              std::bind_front(&Limb::on_reply, this)}) {
   links_.subscribe([this](const kube::ObjectKey& key, auto...) { controller_.enqueue(key); });
+  links_.subscribe(
+      link::PhaseGauges(manager.monitor().metrics, {"limb_links", "This node's links, by phase."}));
   adaptors_->on_change(wake_dependents());
   manager.add(runtime::Manager::Stage::servers, std::bind_front(&adaptor::Registry::run, adaptors_.get()));
   manager.add(runtime::Manager::Stage::caches, std::bind_front(&Limb::own_background_tasks, this));

@@ -113,7 +113,8 @@ Finding Steps::connect(Attachment& attachment, std::shared_ptr<adaptor::Adaptor>
 
   if (!attachment.connection) {
     attachment.connection = std::make_unique<Connection>(
-        with_.tasks, std::move(adaptor), [this, &attachment](const Result<Json>& status) {
+        with_.tasks, std::move(adaptor), ConnectionMetrics::in(with_.metrics, link.adaptor),
+        [this, &attachment](const Result<Json>& status) {
           with_.on_reply(attachment.link->meta.key, attachment, status);
         });
   }

@@ -32,6 +32,7 @@ class Steps {
     DeviceCaches& devices;
     Referents& referents;
     TaskGroup& tasks;
+    metrics::Registry& metrics;
     OnReply on_reply;
   };
 

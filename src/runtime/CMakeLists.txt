@@ -1,1 +1,1 @@
-cuttle_library(runtime USES client PRIVATE PkgConfig::prometheus)
+cuttle_library(runtime USES client)

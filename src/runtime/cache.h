@@ -110,6 +110,15 @@ class Cache {
     announce(changes);
   }
 
+ protected:
+  void announce_all() const {
+    for (const Subscriber& subscriber : subscribers_) {
+      for (const auto& [key, object] : objects_) {
+        subscriber(key, object.get(), object.get());
+      }
+    }
+  }
+
  private:
   struct Change {
     const T* before;

@@ -1,7 +1,6 @@
 #include "runtime/controller.h"
 
-#include <exception>
-
+#include "base/exceptions.h"
 #include "base/log.h"
 #include "base/task_group.h"
 
@@ -17,8 +16,24 @@ log::Level level_of_failure(Code code) {
 
 }  // namespace
 
+Controller::Controller(EventLoop& loop, metrics::Registry& registry, Options options, Reconciler reconciler,
+                       OnPanic on_panic)
+    : loop_(loop),
+      options_(std::move(options)),
+      reconciler_(std::move(reconciler)),
+      on_panic_(std::move(on_panic)),
+      metrics_(ControllerMetrics::in(registry, options_.name)) {
+  metrics_.max_workers.set(static_cast<double>(options_.concurrency));
+  registry.on_scrape([this] { refresh_gauges(); });
+}
+
 void Controller::enqueue(const kube::ObjectKey& key, Instant due) {
-  queue_.add(key, due);
+  if (standby_) {
+    return;
+  }
+  if (queue_.add(key, due)) {
+    metrics_.adds.add();
+  }
   changed_.notify_one();
 }
 
@@ -31,40 +46,63 @@ void Controller::enqueue(const std::vector<kube::ObjectKey>& keys) {
 Task<void> Controller::run(Context ctx) {
   TaskGroup workers(ctx);
   while (!ctx.stop_requested()) {
-    if (counts_.active == options_.concurrency) {
+    const Instant now = ctx.now();
+    const Instant due = queue_.next_due();
+    if (under_way_.size() == options_.concurrency) {
       std::ignore = co_await changed_.wait(ctx);
-    } else if (auto key = queue_.take(ctx.now())) {
-      ++counts_.active;
-      workers.spawn(process(workers.context(), *std::move(key)));
+    } else if (auto key = queue_.take(now)) {
+      metrics_.queue_time.observe(now - due);
+      workers.spawn(process(workers.context(), *std::move(key), under_way_.insert(now)));
     } else {
-      std::ignore = co_await changed_.wait(ctx.with_deadline(queue_.next_due()));
+      std::ignore = co_await changed_.wait(ctx.with_deadline(due));
     }
   }
   co_await workers.join();
 }
 
-Task<void> Controller::process(Context ctx, kube::ObjectKey key) {
+Task<void> Controller::process(Context ctx, kube::ObjectKey key, Starts::iterator start) {
   const auto next = co_await reconcile_guarded(ctx, key);
   if (next) {
-    ++(next->due == never ? counts_.succeeded : counts_.rescheduled);
-    queue_.add(key, next->due);
+    (next->due == never ? metrics_.succeeded : metrics_.rescheduled).add();
+    enqueue(key, next->due);
     queue_.done(key);
   } else {
-    ++counts_.failed;
+    for (metrics::Counter* counter :
+         {&metrics_.failed, &metrics_.errors, &metrics_.retries, &metrics_.adds}) {
+      counter->add();
+    }
     queue_.failed(key, ctx.now());
     log::write(level_of_failure(next.error().code), "reconcile failed",
                {{"controller", options_.name}, {"object", key.text()}, {"error", next.error().message}});
   }
-  --counts_.active;
+  const Duration taken = ctx.now() - under_way_.extract(start).value();
+  metrics_.reconcile_time.observe(taken);
+  metrics_.work_time.observe(taken);
   changed_.notify_one();
 }
 
 Task<Result<Next>> Controller::reconcile_guarded(Context ctx, kube::ObjectKey key) {
   try {
-    co_return co_await reconciler_(std::move(ctx), std::move(key));
-  } catch (const std::exception& exception) {
-    co_return fail(Code::internal, "exception: {}", exception.what());
+    co_return co_await reconciler_(std::move(ctx), key);
+  } catch (...) {
+    const Error panic = current_exception_error();
+    metrics_.panics.add();
+    on_panic_(panic.within(fmt::format("the controller {}, at {}", options_.name, key.text())));
+    co_return fail(panic);
   }
+}
+
+void Controller::refresh_gauges() {
+  const Instant now = loop_.now();
+  const std::chrono::duration<double> longest = under_way_.empty() ? 0ns : now - *under_way_.begin();
+  std::chrono::duration<double> unfinished{};
+  for (const Instant start : under_way_) {
+    unfinished += now - start;
+  }
+  metrics_.depth.set(static_cast<double>(queue_.count_due(now)));
+  metrics_.active_workers.set(static_cast<double>(under_way_.size()));
+  metrics_.unfinished_work.set(unfinished.count());
+  metrics_.longest_running.set(longest.count());
 }
 
 }  // namespace cuttle::runtime

@@ -31,6 +31,8 @@ class Informer final : public Reflector, public Cache<T> {
     return object;
   }
 
+  void resync() override { this->announce_all(); }
+
  private:
   bool is_cached(const kube::ObjectMeta& meta) const {
     const Ptr cached = this->find(meta.key);

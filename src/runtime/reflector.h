@@ -32,6 +32,9 @@ class Reflector {
   // One list, for polling in place of `run`.
   Task<Result<void>> refresh(Context ctx);
 
+  // Tells subscribers of every object again, as a change that changes nothing.
+  virtual void resync() = 0;
+
   // Whether a first list has arrived.
   bool synced() const { return synced_; }
   Task<Result<void>> wait_until_synced(Context ctx);

@@ -2,10 +2,14 @@
 
 namespace cuttle::runtime {
 
-void WorkQueue::add(const kube::ObjectKey& key, Instant due) {
-  if (due != never) {
-    bring_forward(entries_.try_emplace(key).first, due);
+bool WorkQueue::add(const kube::ObjectKey& key, Instant due) {
+  if (due == never) {
+    return false;
   }
+  const auto item = entries_.try_emplace(key).first;
+  const bool is_new = item->second.due == never;
+  bring_forward(item, due);
+  return is_new;
 }
 
 std::optional<kube::ObjectKey> WorkQueue::take(Instant now) {

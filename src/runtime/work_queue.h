@@ -14,7 +14,8 @@ namespace cuttle::runtime {
 // and is never given out while it is still out. It has no clock and does no waiting of its own.
 class WorkQueue {
  public:
-  void add(const kube::ObjectKey& key, Instant due);
+  // Whether the key waits now, and did not before.
+  bool add(const kube::ObjectKey& key, Instant due);
 
   // The key that has been due the longest. It is out until `done` or `failed`.
   std::optional<kube::ObjectKey> take(Instant now);
@@ -26,6 +27,11 @@ class WorkQueue {
 
   // When `take` will next give something, if nothing is added.
   Instant next_due() const { return schedule_.empty() ? never : schedule_.begin()->first; }
+
+  // How many keys `take` would give now.
+  std::size_t count_due(Instant now) const {
+    return std::distance(schedule_.begin(), schedule_.upper_bound(now));
+  }
 
   // Keys that are waiting or out.
   std::size_t size() const { return entries_.size(); }

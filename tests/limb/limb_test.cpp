@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "support/results.h"
+#include "support/samples.h"
 #include "support/scripted_api.h"
 
 // What depends on time passing. The rest of the limb is tested end to end, on real API servers.
@@ -69,7 +70,7 @@ class TimedLimb : public ::testing::Test {
     link.merge_patch(Json::parse(R"({"metadata": {"finalizers": ["edge.cattle.io/octopus-limb"]},
         "spec": {"adaptor": {"node": "edge", "name": "fake"}, "model": {"apiVersion": "test/v1", "kind": "Goose"}}})"));
     link["status"] = link::after_brain(link::DeviceLink::of(link), link::NodeAddresses(), {}, {}).to_json();
-    api.tasks.spawn(manager.run(api.tasks.context()));
+    api.start(manager.run(api.tasks.context()));
   }
   ~TimedLimb() override { api.stop(); }
 
@@ -179,6 +180,36 @@ TEST_F(TimedLimb, AFlappingDeviceCostsALinkWriteASecondAndEndsTrue) {
   pass(1s);
   EXPECT_LE(writes.size(), 2 + 10 + 11);
   EXPECT_EQ(message(), "199");
+}
+
+TEST_F(TimedLimb, MetricsCountStreamsRequestsAndPhases) {
+  const auto of_adaptor = [&](const std::string& name) {
+    return sample(manager.monitor().metrics, name + R"({adaptor="fake"})");
+  };
+  const auto links = [&](std::string_view status) {
+    return sample(manager.monitor().metrics,
+                  fmt::format(R"(limb_links{{phase="DeviceConnected",status="{}"}})", status));
+  };
+  const auto counts = [&] {
+    return std::vector{of_adaptor("limb_connect_connections"),
+                       of_adaptor("limb_connect_errors_total"),
+                       of_adaptor("limb_send_errors_total"),
+                       of_adaptor("limb_send_latency_seconds_count"),
+                       links("Unhealthy"),
+                       links("Healthy")};
+  };
+  pass(500ms);
+  adaptor->reply(fail(Code::invalid, "refused"));
+  pass(50ms);
+  EXPECT_EQ(counts(), (std::vector<double>{0, 1, 1, 1, 1, 0}));
+  EXPECT_EQ(of_adaptor("limb_send_latency_seconds_sum"), 0.5);
+  pass(500ms);
+  adaptor->reply(adaptor::ConnectReply{.error_message = "the device is off"});
+  pass(50ms);
+  EXPECT_EQ(counts(), (std::vector<double>{1, 1, 2, 2, 1, 0}));
+  adaptor->reply(running);
+  pass(2s);
+  EXPECT_EQ(counts(), (std::vector<double>{1, 1, 2, 2, 0, 1}));
 }
 
 TEST_F(TimedLimb, StoppingHalfClosesTheStream) {

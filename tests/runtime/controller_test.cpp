@@ -5,6 +5,7 @@
 
 #include "kube/builtin.h"
 #include "runtime/manager.h"
+#include "support/samples.h"
 #include "support/scripted_api.h"
 
 namespace cuttle::testing {
@@ -80,10 +81,11 @@ class Managed : public ::testing::Test {
     trace.push_back(name + " stopped");
   }
 
-  void run() { api.tasks.spawn(manager.run(api.tasks.context())); }
+  void run() { api.start(manager.run(api.tasks.context())); }
 
   ScriptedApi api;
-  runtime::Manager manager{api.loop, api.client(), "test"};
+  runtime::Manager manager{
+      api.loop, api.client(), "test", {.config = {.controllers = {.recover_panic = true}}}};
   runtime::Controller& controller =
       manager.add_controller({.name = "test", .concurrency = 2}, std::bind_front(&Managed::reconcile, this));
   std::vector<std::string> trace;
@@ -110,7 +112,9 @@ TEST_F(Managed, AnExceptionIsRetriedAndARequestedTimeIsKept) {
   controller.enqueue(ObjectKey{.name = "throws"});
   api.loop.advance(1100ms);
   EXPECT_EQ(trace, (Trace{"repeats", "throws", "repeats", "throws"}));
-  EXPECT_EQ(controller.counts().failed, 1);
+  EXPECT_EQ(
+      sample(manager.monitor().metrics, R"(controller_runtime_reconcile_errors_total{controller="test"})"),
+      1);
 }
 
 TEST_F(Managed, ControllersStartAfterCachesSyncAndStopBeforeThem) {

@@ -46,6 +46,10 @@ class Process:
                 self.argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=self.env
             )
 
+    @property
+    def pid(self) -> int:
+        return self._child.pid
+
     def log(self) -> str:
         return self.log_path.read_text(errors="replace")
 
@@ -65,6 +69,13 @@ class Process:
     def wait_for(self, probe, what):
         """As the plain wait_for, but gives up when the process ends."""
         return wait_for(lambda: self.check() or probe(), what)
+
+    def exit_code(self) -> int:
+        """Waits for an end that the test expects."""
+        code = self._child.wait(PATIENCE)
+        self._child = None
+        self.check()
+        return code
 
     def kill(self):
         if self._child:
