@@ -237,7 +237,9 @@ GrpcHandler unary(std::function<Task<Result<std::string>>(Context, std::string)>
 }
 
 Task<void> serve_grpc(Context ctx, StreamPtr stream, GrpcMethods methods) {
-  Http2Session session(ctx.loop(), std::move(stream), {.max_streams = max_grpc_calls},
+  // Older grpc-go, which Octopus has, sends the socket's path as :authority, and HTTP allows no slash there.
+  Http2Session session(ctx.loop(), std::move(stream),
+                       {.max_streams = max_grpc_calls, .checks_headers = false},
                        [&methods](Context call_ctx, Http2StreamPtr call) {
                          return serve_call(std::move(call_ctx), std::move(call), methods);
                        });

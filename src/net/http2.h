@@ -83,6 +83,7 @@ struct Http2Options {
   Duration idle_timeout = Duration::max();  // with no stream open
   Duration ping_after = Duration::max();    // of silence
   Duration ping_timeout = 15s;
+  bool checks_headers = true;  // against the rules of HTTP
 };
 
 class Http2Session {

@@ -37,6 +37,9 @@ struct Http2Session::Callbacks {
       return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
     }
     if (Http2Stream* stream = session.find(frame->hd.stream_id)) {
+      if (stream->has_headers_ && !ends_stream(*frame)) {  // trailers come once
+        return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+      }
       Headers& block = stream->has_headers_ ? stream->trailers_ : stream->headers_;
       block.add(chars_of(name, name_size), chars_of(value, value_size));
     }
@@ -54,7 +57,8 @@ struct Http2Session::Callbacks {
     if (stream == nullptr) {
       return 0;
     }
-    if (frame->hd.type == NGHTTP2_HEADERS && stream->headers_.get(":status").starts_with('1')) {
+    if (frame->hd.type == NGHTTP2_HEADERS && !session.handler_ &&
+        stream->headers_.get(":status").starts_with('1')) {
       stream->headers_ = {};  // the real response is still to come
     } else if (frame->hd.type == NGHTTP2_HEADERS) {
       stream->has_headers_ = true;
@@ -151,6 +155,7 @@ nghttp2_session* Http2Session::new_engine() {
   nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, Callbacks::stream_closed);
   nghttp2_option_set_no_auto_window_update(options, 1);
   nghttp2_option_set_no_closed_streams(options, 1);
+  nghttp2_option_set_no_http_messaging(options, options_.checks_headers ? 0 : 1);
   // An honest client may cancel every stream that it has, and soon do so again.
   const std::uint64_t streams = std::max(options_.max_streams, 1000U);
   nghttp2_option_set_stream_reset_rate_limit(options, 4 * streams, streams);

@@ -98,7 +98,9 @@ class ScriptedAdaptor:
         self._server.add_insecure_port(f"unix:{self._sockets / endpoint}")
         self._server.start()
         request = MESSAGES["Register"](name=self._name, version="v1alpha1", endpoint=endpoint)
-        with grpc.insecure_channel(f"unix:{self._sockets / 'limb.sock'}") as channel:
+        limb = self._sockets / "limb.sock"
+        # Octopus's gRPC gives the path as the authority, which HTTP/2 does not allow.
+        with grpc.insecure_channel(f"unix:{limb}", [("grpc.default_authority", str(limb))]) as channel:
             channel.unary_unary("/v1alpha1.Registration/Register")(
                 request.SerializeToString(), timeout=PATIENCE
             )
