@@ -116,8 +116,8 @@ Result<std::unique_ptr<Server>> Server::open(EventLoop& loop, const ServerOption
     TRY(write_private_file(kubeconfig_file, kubeconfig));
   }
   const Authenticator authenticator(credentials.admin_token);
-  auto api =
-      std::make_unique<Api>(std::move(database), options.disabled, authenticator, options.event_lifetime);
+  auto api = std::make_unique<Api>(std::move(database), options.disabled, authenticator,
+                                   options.event_lifetime, options.kubelet_tls);
   return std::make_unique<HttpsServer>(std::move(lock), std::move(listener), std::move(certificate),
                                        authenticator, std::move(api), kubeconfig_file,
                                        options.max_connections);

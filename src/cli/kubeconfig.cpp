@@ -7,8 +7,8 @@
 #include "base/task_group.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/limb_rights.h"
 #include "client/apply.h"
+#include "deploy/chart.h"
 #include "kube/names.h"
 
 namespace cuttle::cli {
@@ -20,6 +20,19 @@ Result<void> check_identity(std::string_view name) {
     return fail(Code::invalid, "{} must be 1 to {} bytes of printable text", quoted(name), max_size);
   }
   return {};
+}
+
+std::string limb_user(const std::string& node) { return "cuttle:limb:" + node; }
+
+// Each limb has a binding of its own, so that it can be shut out alone.
+std::vector<Json> limb_rights(const std::string& node) {
+  std::vector<Json> manifests = deploy::limb_roles();
+  manifests.push_back({{"apiVersion", "rbac.authorization.k8s.io/v1"},
+                       {"kind", "ClusterRoleBinding"},
+                       {"metadata", {{"name", limb_user(node)}}},
+                       {"roleRef", {{"kind", "ClusterRole"}, {"name", deploy::limb_role}}},
+                       {"subjects", Json::array({{{"kind", "User"}, {"name", limb_user(node)}}})}});
+  return manifests;
 }
 
 Task<Result<void>> apply_each(Context ctx, client::Client client, std::vector<Json> manifests) {

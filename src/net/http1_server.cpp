@@ -37,16 +37,14 @@ class Http1Connection {
     keep_alive_ = site_.keeps_alive && head->keep_alive && !head->is_http10;
     chunks_allowed_ = !head->is_http10;
     headers_only_ = head->method == "HEAD";
-    auto body = co_await read_body(reading, *head, *reader);
-    if (!body) {
-      co_return co_await refuse(ctx, body.error(), 413);
+    auto request = co_await read_request(reading, *std::move(head), *reader);
+    if (!request) {
+      co_return co_await refuse(ctx, request.error(), 413);
     }
 
     TaskGroup exchange(ctx);
     exchange.spawn(stop_on_hang_up(exchange));
-    Response response = co_await call_handler(exchange.context(), site_,
-                                              {std::move(head->method), std::move(head->target),
-                                               std::move(head->headers), *std::move(body), peer_});
+    Response response = co_await call_handler(exchange.context(), site_, *std::move(request));
     if (response.tunnel) {
       co_await exchange.stop();  // which puts back what the client has sent ahead
       co_return co_await switch_protocols(ctx, std::move(response));
@@ -65,14 +63,16 @@ class Http1Connection {
     }
   }
 
-  Task<Result<std::string>> read_body(Context ctx, const Http1Head& head, Http1Reader& reader) {
+  Task<Result<Request>> read_request(Context ctx, Http1Head head, Http1Reader& reader) {
     if (head.content_length > site_.options.max_body_size) {
       co_return fail(body_too_large(site_));
     }
     if (!reader.done() && !head.is_http10 && expects_continue(head.headers)) {
       CO_TRY(co_await stream_.write(ctx, "HTTP/1.1 100 Continue\r\n\r\n"));
     }
-    co_return co_await read_all(ctx, reader, site_.options.max_body_size);
+    Request request{std::move(head.method), std::move(head.target), std::move(head.headers), "", peer_};
+    CO_TRY(co_await receive_body(ctx, site_, reader, request));
+    co_return request;
   }
 
   // Keeps what the client sends ahead, up to a point; past it, a failed write will tell.

@@ -23,12 +23,10 @@ Task<Result<std::unique_ptr<BodyStream>>> begin_http2_response(Context ctx, cons
                                                                const std::optional<PeerIdentity>& peer) {
   Request request = to_request(CO_TRY(co_await stream.read_headers(ctx)));
   const bool headers_only = request.method == "HEAD";
-  auto body =
-      co_await read_all(ctx.with_timeout(site.options.read_timeout), stream, site.options.max_body_size);
+  request.peer = peer;
+  const auto body = co_await receive_body(ctx.with_timeout(site.options.read_timeout), site, stream, request);
   Response response;
   if (body) {
-    request.body = *std::move(body);
-    request.peer = peer;
     response = co_await call_handler(ctx, site, std::move(request));
   } else if (body.error().code == Code::exhausted) {
     const Context lingering = ctx.with_timeout(linger_timeout);

@@ -43,6 +43,7 @@ Task<void> serve_or_refuse(Context ctx, const Site& site, std::size_t& served, S
   }
   Site crowded{site.options,
                [&site](const Context&, const Request&) { return refuse_for_crowding(site.options); }};
+  crowded.options.wants_body = [](const Request&) { return false; };
   crowded.keeps_alive = false;
   co_await serve_client(ctx.with_timeout(refusal_timeout), crowded, std::move(stream), {"http/1.1"});
 }
@@ -52,6 +53,22 @@ Task<void> serve_or_refuse(Context ctx, const Site& site, std::size_t& served, S
 Error body_too_large(const Site& site) {
   return {Code::exhausted,
           fmt::format("the request's body is larger than {} bytes", site.options.max_body_size)};
+}
+
+Task<Result<void>> receive_body(Context ctx, const Site& site, BodyStream& body, Request& request) {
+  std::string piece = CO_TRY(co_await body.next(ctx));
+  const bool wanted = !piece.empty() && site.options.wants_body(request);
+  for (std::size_t size = 0; !piece.empty();) {
+    size += piece.size();
+    if (size > site.options.max_body_size) {
+      co_return fail(body_too_large(site));
+    }
+    if (wanted) {
+      request.body += piece;
+    }
+    piece = CO_TRY(co_await body.next(ctx));
+  }
+  co_return {};
 }
 
 Task<Response> call_handler(Context ctx, const Site& site, Request request) {

@@ -24,6 +24,10 @@ struct HttpServerOptions {
   // Words the server's own answers: 400, 413, 429, 431 and 500.
   std::function<Response(int status, std::string_view message)> error_response = plain_response;
 
+  // Is shown a request before its body. If it says no, the body is dropped as it comes, and the
+  // handler gets none.
+  std::function<bool(const Request&)> wants_body = [](const Request&) { return true; };
+
   std::size_t max_body_size = std::size_t{1} << 20U;
   std::size_t max_connections = 4096;  // further clients get 429
   Duration handshake_timeout = 10s;

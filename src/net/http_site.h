@@ -17,6 +17,9 @@ struct Site {
 
 Error body_too_large(const Site& site);
 
+// Reads the body into `request`, if the site wants it. Code::exhausted means that it is too large.
+Task<Result<void>> receive_body(Context ctx, const Site& site, BodyStream& body, Request& request);
+
 // These two stand between the server and the code that it calls, which may throw.
 Task<Response> call_handler(Context ctx, const Site& site, Request request);
 Task<Result<std::string>> next_piece(Context ctx, BodyStream& body);

@@ -120,8 +120,8 @@ class TlsStream final : public Stream {
   }
 
   std::optional<PeerIdentity> verified_peer() const {
-    const X509* certificate = SSL_get0_peer_certificate(ssl());
-    if (certificate == nullptr || SSL_get_verify_result(ssl()) != X509_V_OK) {
+    const X509* certificate = verified_certificate();
+    if (certificate == nullptr) {
       return std::nullopt;
     }
     const auto names = subject_values(certificate, NID_commonName);
@@ -154,7 +154,21 @@ class TlsStream final : public Stream {
       if (ciphertext_.incoming.empty()) {
         co_return "";
       }
+      if (identity_has_expired(ctx.wall_time())) {
+        co_return fail(Code::unauthenticated, "{}: its certificate has expired", peer());
+      }
     }
+  }
+
+  // A client is known by its certificate for as long as the connection lasts, which must not be longer.
+  bool identity_has_expired(WallTime now) const {
+    const X509* certificate = SSL_is_server(ssl()) == 1 ? verified_certificate() : nullptr;
+    std::time_t seconds = std::chrono::system_clock::to_time_t(now);
+    return certificate != nullptr && X509_cmp_time(X509_get0_notAfter(certificate), &seconds) < 0;
+  }
+
+  const X509* verified_certificate() const {
+    return SSL_get_verify_result(ssl()) == X509_V_OK ? SSL_get0_peer_certificate(ssl()) : nullptr;
   }
 
   // Nothing, if it needs more from the peer.

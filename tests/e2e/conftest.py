@@ -24,6 +24,7 @@ def pytest_addoption(parser):
     default = os.environ.get("CUTTLE", Path(__file__).parents[2] / "build/release/cuttle")
     parser.addoption("--cuttle", type=Path, default=default, help="the program under test")
     parser.addoption("--server", choices=list(SERVERS), help="run on this kind of API server alone")
+    parser.addoption("--kills", type=int, default=3, help="how often to kill a server amid writes")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -81,6 +81,7 @@ class HttpFixture : public NetFixture {
     HttpServerOptions options{.error_response = [](int status, std::string_view /*message*/) {
       return Response{.status = status, .body = "chosen"};
     }};
+    options.wants_body = [](const Request& head) { return head.path() != "/unwanted"; };
     if (secure) {
       options.tls = tls_server;
     }
@@ -128,6 +129,14 @@ TEST_P(Http, CarriesARequestAndItsResponse) {
   EXPECT_EQ(await(client.send(ctx, {.target = "/nothing", .body = "dropped"})).body, "");
   EXPECT_EQ(await(client.send(ctx, {.target = "/three"})).body, "tick tick tick ");
   EXPECT_EQ(client.multiplexing(), GetParam());
+}
+
+TEST_P(Http, AnUnwantedBodyIsDroppedAndTheConnectionGoesOn) {
+  const std::string body(100'000, 'x');
+  const Response dropped = await(client.send(ctx, {.method = "PUT", .target = "/unwanted", .body = body}));
+  EXPECT_EQ(dropped.status, 200);
+  EXPECT_EQ(dropped.body, "");
+  EXPECT_EQ(await(client.send(ctx, {.method = "PUT", .body = "kept"})).body, "kept");
 }
 
 TEST_P(Http, TextStaysText) {

@@ -1,5 +1,6 @@
 #include "apiserver/auth/authenticator.h"
 
+#include <algorithm>
 #include <array>
 
 #include <fmt/format.h>
@@ -37,7 +38,7 @@ std::optional<User> Authenticator::identify(const net::Request& request, WallTim
   } else if (to_lower(header.substr(0, scheme.size())) == scheme) {
     user = bearer_of(trim(header.substr(scheme.size())), now);
   }
-  if (user) {
+  if (user && std::ranges::count(user->groups, authenticated_group) == 0) {
     user->groups.emplace_back(authenticated_group);
   }
   return user;

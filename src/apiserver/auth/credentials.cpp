@@ -1,7 +1,5 @@
 #include "apiserver/auth/credentials.h"
 
-#include <sys/stat.h>
-
 #include "base/random.h"
 #include "base/text.h"
 #include "kube/yaml.h"
@@ -27,9 +25,6 @@ Result<Credentials> Credentials::open(const Path& folder) {
   }
   if (is_missing(folder / token_file)) {
     TRY(write_private_file(folder / token_file, random_hex(token_bytes) + '\n'));
-  }
-  for (const char* secret : {key_file, token_file}) {
-    ::chmod((folder / secret).c_str(), S_IRUSR | S_IWUSR);  // fails on a read-only mount, which may stay
   }
   return read(folder);
 }

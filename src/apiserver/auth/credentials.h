@@ -20,7 +20,7 @@ struct Credentials {
   KeyPair authority;
   std::string admin_token;
 
-  // Makes what is missing, and takes from others what they can read. The caller holds the folder.
+  // Makes what is missing. The caller holds the folder.
   static Result<Credentials> open(const Path& folder);
   // Changes nothing, so it is safe beside a running server.
   static Result<Credentials> read(const Path& folder);

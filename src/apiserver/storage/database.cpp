@@ -122,6 +122,9 @@ Task<void> Database::commit_next_batch() {
         observer(changed, change);
       }
     }
+    if (failing_) {
+      log::info("the disk takes writes again");
+    }
   } else if (!failing_) {
     log::error("cannot save; writes are refused until the disk takes them",
                {{"error", batch.outcome.error().message}});
