@@ -4,15 +4,21 @@
 
 #include "apiserver/controllers/expiry.h"
 #include "apiserver/registry/apiextensions/definitions.h"
+#include "apiserver/registry/connect/connectors.h"
 #include "base/text.h"
 
 namespace cuttle::apiserver {
 namespace {
 
-Catalog built_in_catalog(Database& database, const std::set<kube::GroupVersion>& disabled) {
+Catalog built_in_catalog(Database& database, const std::set<kube::GroupVersion>& disabled,
+                         const net::TlsClientOptions& kubelet_tls) {
   Catalog catalog;
   for (const StorageProvider& provider : storage_providers()) {
-    catalog.install(provider.make(database, disabled));
+    ApiGroupInfo group = provider.make(database, disabled);
+    if (group.name.empty()) {
+      connect::add_connectors(group.versions.at("v1"), kubelet_tls);
+    }
+    catalog.install(std::move(group));
   }
   return catalog;
 }
@@ -35,10 +41,10 @@ Result<> Api::check_disabled(const std::set<kube::GroupVersion>& disabled) {
 }
 
 Api::Api(std::unique_ptr<Database> database, const std::set<kube::GroupVersion>& disabled,
-         Authenticator authenticator, Duration event_lifetime)
+         Authenticator authenticator, Duration event_lifetime, const net::TlsClientOptions& kubelet_tls)
     : database_(std::move(database)),
       event_lifetime_(event_lifetime),
-      catalog_(built_in_catalog(*database_, disabled)),
+      catalog_(built_in_catalog(*database_, disabled, kubelet_tls)),
       policy_(*database_),
       handler_(catalog_, std::move(authenticator), policy_),
       namespaces_(*database_, catalog_),

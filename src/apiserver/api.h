@@ -20,7 +20,7 @@ class Api {
   static Result<> check_disabled(const std::set<kube::GroupVersion>& disabled);
 
   Api(std::unique_ptr<Database> database, const std::set<kube::GroupVersion>& disabled,
-      Authenticator authenticator, Duration event_lifetime);
+      Authenticator authenticator, Duration event_lifetime, const net::TlsClientOptions& kubelet_tls = {});
 
   // Starts everything, awaits `serve`, and stops everything once that has ended. Requests may be
   // handled only while `serve` runs.

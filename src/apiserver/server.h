@@ -10,6 +10,7 @@
 #include "base/task.h"
 #include "kube/resource.h"
 #include "net/address.h"
+#include "net/tls.h"
 
 namespace cuttle::apiserver {
 
@@ -21,6 +22,7 @@ struct ServerOptions {
   std::optional<Duration> tls_lifetime;     // of each serving certificate
   Duration event_lifetime = 1h;
   std::size_t max_connections = 4096;
+  net::TlsClientOptions kubelet_tls{.insecure = true};
 };
 
 // The embedded API server: Kubernetes' API over HTTPS, kept in one folder.

@@ -43,6 +43,21 @@ Result<std::set<kube::GroupVersion>> parse_disabled_versions(const std::vector<s
   return disabled;
 }
 
+Result<net::TlsClientOptions> read_kubelet_tls(const Path& authority, const Path& certificate,
+                                               const Path& key) {
+  net::TlsClientOptions tls{.insecure = authority.empty()};
+  for (const auto& [file, pem] :
+       {std::pair{authority, &tls.ca_pem}, {certificate, &tls.certificate_pem}, {key, &tls.key_pem}}) {
+    if (!file.empty()) {
+      *pem = TRY(read_file(file));
+    }
+  }
+  if (!authority.empty() || !key.empty()) {
+    TRY(net::TlsClient::make(tls));
+  }
+  return tls;
+}
+
 class ApiServerCommand final : public Service {
  public:
   explicit ApiServerCommand(CLI::App& program)
@@ -75,6 +90,11 @@ ServerFlags::ServerFlags(CLI::App& flags) {
       ->capture_default_str();
   flags.add_option("--runtime-config", runtime_config_, "Built-in APIs to leave out, such as apps/v1=false")
       ->delimiter(',');
+  flags.add_option("--kubelet-certificate-authority", kubelet_authority_,
+                   "Checks the kubelets' certificates. Without it, any will do");
+  auto* certificate =
+      flags.add_option("--kubelet-client-certificate", kubelet_certificate_, "Shown to kubelets");
+  certificate->needs(flags.add_option("--kubelet-client-key", kubelet_key_, "Its key")->needs(certificate));
   flags.add_option("--max-connections", max_connections_, "Further clients of the API are refused")
       ->check(CLI::Range(8, 1'000'000))
       ->capture_default_str();
@@ -88,13 +108,16 @@ Result<std::unique_ptr<apiserver::Server>> ServerFlags::open(EventLoop& loop, co
   const auto tls_lifetime = TRY(within("--tls-lifetime", parse_tls_lifetime(tls_lifetime_)));
   const Duration event_lifetime = TRY(within("--event-ttl", parse_event_ttl(event_ttl_)));
   const auto disabled = TRY(within("--runtime-config", parse_disabled_versions(runtime_config_)));
+  const auto kubelet_tls =
+      TRY(within("--kubelet-*", read_kubelet_tls(kubelet_authority_, kubelet_certificate_, kubelet_key_)));
   return apiserver::Server::open(loop, {.data_folder = data_folder,
                                         .listen = listen,
                                         .disabled = disabled,
                                         .tls_hosts = tls_hosts_,
                                         .tls_lifetime = tls_lifetime,
                                         .event_lifetime = event_lifetime,
-                                        .max_connections = max_connections_});
+                                        .max_connections = max_connections_,
+                                        .kubelet_tls = kubelet_tls});
 }
 
 CommandPtr add_apiserver(CLI::App& program) { return std::make_unique<ApiServerCommand>(program); }

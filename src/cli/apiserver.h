@@ -16,6 +16,9 @@ class ServerFlags {
   std::string listen_ = "127.0.0.1:6443";
   std::vector<std::string> tls_hosts_;
   std::string tls_lifetime_;
+  std::string kubelet_authority_;
+  std::string kubelet_certificate_;
+  std::string kubelet_key_;
   std::string event_ttl_ = "1h";
   std::vector<std::string> runtime_config_;
   std::size_t max_connections_ = apiserver::ServerOptions().max_connections;
