@@ -10,7 +10,8 @@ namespace cuttle::kube {
 
 struct YamlDocument {
   Json value;
-  int line = 1;  // where it starts
+  int line = 1;                               // where it starts
+  std::vector<std::string> overwritten = {};  // the first hundred keys that repeat: `line 3: key "a"`
 };
 
 // How much aliases may add to one text, counting a hundred bytes or so for each value.

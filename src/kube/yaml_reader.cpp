@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <new>
+#include <utility>
 
 #include <yaml.h>
 
@@ -58,7 +59,7 @@ class YamlReader {
       TRY(advance());
       const int start = line();
       if (auto value = TRY(read_value(0)); !value.is_null()) {
-        documents.push_back({std::move(value), start});
+        documents.push_back({std::move(value), start, std::exchange(overwritten_, {})});
       }
       TRY(advance());
     }
@@ -142,10 +143,16 @@ class YamlReader {
   }
 
   Result<Json> read_mapping(int depth) {
+    constexpr std::size_t max_overwritten = 100;
     auto mapping = Json::object();
+    bool has_merged = false;  // then a key may be there to replace a merged one
     while (TRY(advance()) != YAML_MAPPING_END_EVENT) {
       const bool merges = at_merge_key();
       auto key = TRY(read_key(depth));
+      has_merged = has_merged || merges;
+      if (!has_merged && mapping.contains(key) && overwritten_.size() < max_overwritten) {
+        overwritten_.push_back(fmt::format("line {}: key {}", line(), quoted(key)));
+      }
       TRY(advance());
       auto value = TRY(read_value(depth));
       if (merges) {
@@ -236,6 +243,7 @@ class YamlReader {
   yaml_event_t event_{};
   std::map<std::string, Json, std::less<>> anchors_;
   std::size_t copied_ = 0;
+  std::vector<std::string> overwritten_;
 };
 
 // Up to the brace that closes the first one, or else everything.
