@@ -239,7 +239,7 @@ TEST_F(Routes, WhatIsNotSupportedIsRefused) {
     return send(std::move(asking)).code;
   };
   EXPECT_EQ(code("POST " + fans, "content-type", "application/vnd.kubernetes.protobuf"), 415);
-  EXPECT_EQ(code("PATCH " + maps + "/a", "content-type", "application/apply-patch+yaml"), 415);
+  EXPECT_EQ(code("PATCH " + maps + "/a", "content-type", "application/apply-patch+cbor"), 415);
   EXPECT_EQ(code("POST " + maps, "accept", "text/html"), 406);
   EXPECT_EQ(code("POST " + maps, "impersonate-user", "bob"), 403);
   EXPECT_EQ(code("POST " + maps, "content-type", "application/yaml"), 201);

@@ -1,11 +1,47 @@
 #include "apiserver/controllers/namespace_controller.h"
 
 #include <algorithm>
+#include <set>
+
+#include <fmt/format.h>
 
 #include "apiserver/registry/core/core.h"
 #include "apiserver/registry/metadata.h"
+#include "base/text.h"
 
 namespace cuttle::apiserver {
+namespace {
+
+// What keeps a deleted namespace.
+struct Leftovers {
+  std::set<std::string> resources;
+  std::set<std::string> finalizers;
+
+  void add(const Collection& collection, const std::string& namespace_name) {
+    for (const RecordPtr& record : collection.records(namespace_name)) {
+      resources.insert(collection.name());
+      const Json object = record->decode();
+      for (const Json& finalizer : as_array(at(object, "metadata", "finalizers"))) {
+        finalizers.emplace(as_text(finalizer));
+      }
+    }
+  }
+
+  void report(Json& object, WallTime now) const {
+    constexpr std::size_t max_message = 1024;
+    const auto list = [&](const std::set<std::string>& names) {
+      return shorten(fmt::to_string(fmt::join(names, ", ")), max_message);
+    };
+    set_condition(object, "NamespaceContentRemaining", true, "SomeResourcesRemain",
+                  "Objects remain of: " + list(resources), now);
+    const bool held = !finalizers.empty();
+    set_condition(object, "NamespaceFinalizersRemaining", held,
+                  held ? "SomeFinalizersRemain" : "ContentHasNoFinalizers",
+                  held ? "Objects wait for: " + list(finalizers) : "No object waits for a finalizer", now);
+  }
+};
+
+}  // namespace
 
 NamespaceController::NamespaceController(Database& database, const Catalog& catalog)
     : database_(database), catalog_(catalog), namespaces_(catalog.store_of("namespaces")) {
@@ -60,17 +96,19 @@ Task<Outcome<>> NamespaceController::create(Context ctx, std::string name) {
 
 Task<Outcome<>> NamespaceController::drain(Context ctx, std::string name) {
   CO_TRY(co_await database_.flush(ctx));  // objects that were admitted just before the deletion
-  bool empty = true;
+  Leftovers leftovers;
   for (const auto stores = catalog_.stores(); const auto& [collection, store] : stores) {
     CO_TRY(co_await store->remove_records(ctx, store->collection().records(name)));
-    empty = empty && store->collection().empty(name);
+    leftovers.add(store->collection(), name);
   }
-  if (!empty) {
-    co_return {};  // finalizers hold the rest, and the last to go brings us back
-  }
-  co_return co_await namespaces_->amend(ctx, {"", name}, [](Json& object) {
-    if (is_deleting(object)) {
+  co_return co_await namespaces_->amend(ctx, {"", name}, [&](Json& object) {
+    if (!is_deleting(object)) {
+      return;
+    }
+    if (leftovers.resources.empty()) {
       object["spec"].erase("finalizers");
+    } else {
+      leftovers.report(object, ctx.wall_time());  // the last of them to go brings us back
     }
   });
 }

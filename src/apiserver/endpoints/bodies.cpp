@@ -7,15 +7,18 @@
 #include "apiserver/endpoints/protobuf.h"
 #include "apiserver/registry/metadata.h"
 #include "base/text.h"
+#include "kube/duplicate_keys.h"
 #include "kube/patch.h"
 #include "kube/yaml.h"
 
 namespace cuttle::apiserver {
 namespace {
 
+constexpr std::string_view protobuf_type = "application/vnd.kubernetes.protobuf";
 constexpr std::string_view json_patch_type = "application/json-patch+json";
 constexpr std::string_view merge_patch_type = "application/merge-patch+json";
 constexpr std::string_view strategic_patch_type = "application/strategic-merge-patch+json";
+constexpr std::string_view apply_patch_type = "application/apply-patch+yaml";
 
 std::string content_type(const net::Request& request) {
   return to_lower(trim(split(request.headers.get("content-type"), ';').front()));
@@ -37,6 +40,37 @@ Outcome<Json> parse_json_body(std::string_view text) {
   return *std::move(parsed);
 }
 
+Outcome<Json> parse_protobuf_body(std::string_view bytes, const kube::Schema& schema) {
+  auto object = parse_protobuf_object(bytes, schema);
+  if (!object) {
+    return refuse(object.error().code == Code::unsupported ? 415 : 400,
+                  "cannot read the request's body as protobuf, so send it as JSON: {}",
+                  object.error().message);
+  }
+  return *std::move(object);
+}
+
+// Of a body that has been parsed. Most that may be YAML are JSON, and the rest are worth a second reading.
+std::vector<std::string> repeated_keys(const net::Request& request) {
+  const std::string type = content_type(request);
+  std::vector<std::string> findings;
+  if (type == protobuf_type) {
+    return findings;
+  }
+  if (type.ends_with("yaml") && !Json::accept(request.body)) {
+    for (const auto& document : kube::parse_yaml(request.body).value_or(std::vector<kube::YamlDocument>())) {
+      for (const std::string& key : document.overwritten) {
+        findings.push_back(key + " already set in map");
+      }
+    }
+    return findings;
+  }
+  for (const std::string& path : kube::duplicate_keys(request.body)) {
+    findings.push_back("duplicate field " + quoted(path));
+  }
+  return findings;
+}
+
 }  // namespace
 
 Outcome<Json> parse_body(const net::Request& request) {
@@ -55,34 +89,60 @@ Outcome<Json> parse_body(const net::Request& request) {
 }
 
 Outcome<Json> parse_object(const net::Request& request, const Kind& kind) {
-  if (!kind.built_in || content_type(request) != "application/vnd.kubernetes.protobuf") {
-    return parse_body(request);
-  }
-  auto object = parse_protobuf_object(request.body, kind.describe());
-  if (!object) {
-    return refuse(object.error().code == Code::unsupported ? 415 : 400,
-                  "cannot read this {} as protobuf, so send it as JSON: {}", kind.resource.kind,
-                  object.error().message);
-  }
-  return *std::move(object);
+  return kind.built_in && content_type(request) == protobuf_type
+             ? parse_protobuf_body(request.body, kind.schema)
+             : parse_body(request);
 }
 
-std::vector<std::string_view> patch_types(const Kind& kind) {
+Outcome<Json> parse_delete_body(const net::Request& request) {
+  static const auto schema =
+      kube::Schema::deferred([] { return compile_built_in(built_in_type("DeleteOptions")); });
+  return !request.body.empty() && content_type(request) == protobuf_type
+             ? parse_protobuf_body(request.body, schema)
+             : parse_body(request);
+}
+
+std::vector<std::string_view> patch_types(const rest::Endpoint& endpoint) {
   std::vector<std::string_view> types = {json_patch_type, merge_patch_type};
-  if (kind.built_in) {
+  if (endpoint.kind().built_in) {
     types.push_back(strategic_patch_type);
+  }
+  if (endpoint.applier != nullptr) {
+    types.push_back(apply_patch_type);
   }
   return types;
 }
 
-Outcome<Patch> parse_patch(const net::Request& request, const Kind& kind) {
+Outcome<> check_patch_type(const net::Request& request, const rest::Endpoint& endpoint) {
   const std::string type = content_type(request);
-  if (type.starts_with("application/apply-patch+")) {
-    return refuse(415, "this server has no server-side apply; use kubectl apply without --server-side");
-  }
-  if (const auto accepted = patch_types(kind); std::ranges::find(accepted, type) == accepted.end()) {
+  if (const auto accepted = patch_types(endpoint); std::ranges::find(accepted, type) == accepted.end()) {
     return refuse(415, "the patch's type is {}; accepted are {}", quoted(type), fmt::join(accepted, ", "));
   }
+  return {};
+}
+
+bool is_apply(const net::Request& request) {
+  return request.method == "PATCH" && content_type(request) == apply_patch_type;
+}
+
+Outcome<Json> parse_intent(const net::Request& request, const Kind& kind) {
+  Json intent = TRY(parse_yaml_body(request.body));
+  if (at(intent, "apiVersion") != kind.resource.api.text() || at(intent, "kind") != kind.resource.kind) {
+    return refuse(400, "what is applied here must have the apiVersion {} and the kind {}",
+                  kind.resource.api.text(), kind.resource.kind);
+  }
+  Json& metadata = intent["metadata"];
+  if (!metadata.is_object() && !metadata.is_null()) {
+    return refuse(400, "metadata must be an object");
+  }
+  if (!at(metadata, "managedFields").is_null()) {
+    return refuse(400, "metadata.managedFields must be nil");
+  }
+  return intent;
+}
+
+Outcome<Patch> parse_patch(const net::Request& request, const Kind& kind) {
+  const std::string type = content_type(request);
   Json patch = TRY(parse_json_body(request.body));
   if (type != json_patch_type && !patch.is_object()) {
     return refuse(400, "a merge patch must be a JSON object");
@@ -96,18 +156,20 @@ Outcome<Patch> parse_patch(const net::Request& request, const Kind& kind) {
   };
 }
 
-Outcome<> decode_for(rest::Call& call, const Kind& kind, Json& object, FieldValidation validation) {
-  std::vector<std::string> unknown = TRY(decode(kind, object));
-  for (std::string& field : unknown) {
-    field = "unknown field " + quoted(field);
+Outcome<> report_fields(rest::Call& call, const net::Request& request, const Kind& kind,
+                        std::span<const std::string> unknown, FieldValidation validation) {
+  if (validation == FieldValidation::ignore) {
+    return {};
   }
-  if (validation == FieldValidation::strict && !unknown.empty()) {
+  std::vector<std::string> findings = repeated_keys(request);
+  for (const std::string& field : unknown) {
+    findings.push_back("unknown field " + quoted(field));
+  }
+  if (validation == FieldValidation::strict && !findings.empty()) {
     return refuse(400, "the object cannot be handled as a {}: strict decoding error: {}", kind.resource.kind,
-                  fmt::join(unknown, ", "));
+                  fmt::join(findings, ", "));
   }
-  if (validation == FieldValidation::warn) {
-    std::ranges::move(unknown, std::back_inserter(call.warnings));
-  }
+  std::ranges::move(findings, std::back_inserter(call.warnings));
   return {};
 }
 

@@ -12,6 +12,13 @@ namespace cuttle::apiserver {
 // /version, /api, /apis and what lies between them and the resources.
 std::optional<Json> discovery_document(const Catalog& catalog, std::span<const std::string> path);
 
+inline constexpr std::string_view aggregated_discovery_type =
+    "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+// /api or /apis with all that lies below it, if that is what `accept` prefers.
+std::optional<Json> aggregated_discovery(const Catalog& catalog, std::string_view path,
+                                         std::string_view accept);
+
 // `path` is what follows /openapi/v3.
 std::optional<Json> openapi_document(const Catalog& catalog, std::span<const std::string> path);
 

@@ -4,6 +4,7 @@
 
 #include "apiserver/auth/impersonation.h"
 #include "apiserver/endpoints/discovery.h"
+#include "apiserver/endpoints/request_counts.h"
 #include "apiserver/endpoints/verbs.h"
 #include "base/text.h"
 
@@ -30,6 +31,19 @@ void add_warnings(net::Response& response, std::span<const std::string> warnings
   }
 }
 
+// kubectl keeps such a reply on disk, and asks next time whether it still holds.
+net::Response cacheable(const net::Request& request, std::string_view content_type, std::string body) {
+  const std::string tag = '"' + sha256_hex(body) + '"';
+  net::Response response{.headers = {{"etag", tag}, {"vary", "Accept"}, {"cache-control", "public"}}};
+  if (request.headers.get("if-none-match") == tag) {
+    response.status = 304;
+  } else {
+    response.headers.add("content-type", content_type);
+    response.body = std::move(body);
+  }
+  return response;
+}
+
 }  // namespace
 
 Task<net::Response> Handler::handle(Context ctx, net::Request request) const {
@@ -46,11 +60,20 @@ Task<Outcome<net::Response>> Handler::route(Context ctx, const net::Request& req
   const Target target = CO_TRY(Target::parse(request));
   const Action action = action_of(request.method, target);
   CO_TRY(policy_.check(*user, as_authorized(action, target.query)));
+  Outcome<net::Response> response;
   if (action.resource.empty()) {
-    co_return serve_document(request, target, action);
+    response = serve_document(request, target, action);
+  } else {
+    rest::Call call{.ctx = ctx,
+                    .key = action.key,
+                    .user = *std::move(user),
+                    .policy = &policy_,
+                    .subresource = action.subresource};
+    response = co_await serve_resource(std::move(call), request, target, action);
   }
-  co_return co_await serve_resource(
-      {.ctx = ctx, .key = action.key, .user = *std::move(user), .policy = &policy_}, request, target, action);
+  count_request(metrics_, catalog_, request, target, action,
+                response ? response->status : response.error().code);
+  co_return response;
 }
 
 Task<Outcome<net::Response>> Handler::serve_resource(rest::Call call, const net::Request& request,
@@ -94,6 +117,13 @@ Outcome<net::Response> Handler::serve_document(const net::Request& request, cons
   if (action.path == "/readyz" || action.path == "/livez" || action.path == "/healthz") {
     return net::Response{.headers = {{"content-type", "text/plain; charset=utf-8"}}, .body = "ok"};
   }
+  if (action.path == "/metrics") {
+    return net::Response{.headers = {{"content-type", std::string(metrics::content_type)}},
+                         .body = metrics_.text()};
+  }
+  if (const auto document = aggregated_discovery(catalog_, action.path, request.headers.get("accept"))) {
+    return cacheable(request, aggregated_discovery_type, to_text(*document));
+  }
   if (action.path == "/openapi/v2") {
     if (!request.headers.get("accept").contains("+protobuf")) {
       return refuse(406, "the schemas are at /openapi/v3");
@@ -109,7 +139,8 @@ Outcome<net::Response> Handler::serve_document(const net::Request& request, cons
   if (!document) {
     return no_such_path();
   }
-  return json_response(200, to_text(*document));
+  return openapi ? cacheable(request, "application/json", to_text(*document))
+                 : json_response(200, to_text(*document));
 }
 
 }  // namespace cuttle::apiserver

@@ -4,6 +4,7 @@
 #include "apiserver/auth/policy.h"
 #include "apiserver/endpoints/action.h"
 #include "apiserver/registry/catalog.h"
+#include "base/metrics.h"
 #include "net/http.h"
 
 namespace cuttle::apiserver {
@@ -26,6 +27,7 @@ class Handler {
   const Catalog& catalog_;
   Authenticator authenticator_;
   const Policy& policy_;
+  mutable metrics::Registry metrics_;
 };
 
 }  // namespace cuttle::apiserver

@@ -31,8 +31,36 @@ Json describe_parameter(std::string_view name, std::string_view place) {
   return {{"name", name}, {"in", place}, {"required", place == "path"}, {"schema", {{"type", "string"}}}};
 }
 
-Json describe_operation(const Verb& verb, const Kind& kind) {
-  const Json of_kind = {{"schema", {{"$ref", "#/components/schemas/" + schema_name(kind)}}}};
+Json reference_to(const std::string& name) { return {{"$ref", "#/components/schemas/" + name}}; }
+
+// Turns a built-in schema into plain OpenAPI, and adds the types that it names to `components`.
+void publish_schema(Json& schema, Json& components) {
+  if (!schema.is_object()) {
+    return;
+  }
+  if (const std::string type = text_at(schema, "x-type"); !type.empty()) {
+    const std::string name = "io.k8s.api." + type;
+    if (!components.contains(name)) {
+      publish_schema(components[name] = built_in_type(type), components);
+    }
+    schema.erase("type");
+    schema["allOf"] = Json::array({reference_to(name)});
+  }
+  std::erase_if(schema.get_ref<Json::object_t&>(), [](const auto& entry) {
+    return entry.first.starts_with("x-") && !entry.first.starts_with("x-kubernetes-");
+  });
+  for (auto& [keyword, value] : schema.get_ref<Json::object_t&>()) {
+    if (keyword == "properties") {
+      std::for_each(value.begin(), value.end(), [&](Json& inner) { publish_schema(inner, components); });
+    } else if (keyword == "items" || keyword == "additionalProperties") {
+      publish_schema(value, components);
+    }
+  }
+}
+
+Json describe_operation(const Verb& verb, const rest::Endpoint& endpoint) {
+  const Kind& kind = endpoint.kind();
+  const Json of_kind = {{"schema", reference_to(schema_name(kind))}};
   const bool takes_object = verb.method == "post" || verb.method == "put";
   Json operation = {
       {"x-kubernetes-action", verb.scope == Verb::Scope::object || takes_object ? verb.method : verb.name},
@@ -49,7 +77,7 @@ Json describe_operation(const Verb& verb, const Kind& kind) {
     // kubectl looks for this parameter, and leaves validation to a server that has it.
     operation["parameters"].push_back(describe_parameter("fieldValidation", "query"));
     for (const std::string_view type :
-         takes_object ? std::vector<std::string_view>{"application/json"} : patch_types(kind)) {
+         takes_object ? std::vector<std::string_view>{"application/json"} : patch_types(endpoint)) {
       operation["requestBody"]["content"][type] = takes_object ? of_kind : Json::object();
     }
   }
@@ -64,7 +92,7 @@ void describe_routes(Json& paths, const kube::GroupVersion& api, std::string_vie
     Json& route =
         paths[fmt::format("/{}{}/{}{}{}", api_path(api), namespaced ? "/namespaces/{namespace}" : "", plural,
                           named ? "/{name}" : "", path.substr(plural.size()))];
-    route[verb.method] = describe_operation(verb, kind);
+    route[verb.method] = describe_operation(verb, endpoint);
     route["parameters"] = Json::array();
     if (namespaced) {
       route["parameters"].push_back(describe_parameter("namespace", "path"));
@@ -85,11 +113,13 @@ void describe_routes(Json& paths, const kube::GroupVersion& api, std::string_vie
 
 Json describe_api(const kube::GroupVersion& api, const Endpoints& endpoints) {
   Json document = {{"openapi", "3.0.0"}, {"info", {{"title", "Cuttle"}, {"version", api.text()}}}};
+  Json& components = document["components"]["schemas"];
   for (const auto& [path, endpoint] : endpoints) {
     describe_routes(document["paths"], api, path, endpoint);
     const Kind& kind = endpoint.kind();
-    if (Json& schema = document["components"]["schemas"][schema_name(kind)]; schema.is_null()) {
+    if (Json& schema = components[schema_name(kind)]; schema.is_null()) {
       schema = kind.describe();
+      publish_schema(kind.built_in ? schema : schema["properties"]["metadata"], components);
       schema["x-kubernetes-group-version-kind"] = Json::array({group_version_kind(kind)});
     }
   }

@@ -165,4 +165,26 @@ Outcome<FieldValidation> parse_field_validation(const net::Query& query) {
       "Options", kube::FieldError::not_supported("fieldValidation", value, {"Ignore", "Strict", "Warn"}));
 }
 
+Outcome<std::string> parse_field_manager(const net::Query& query, std::string_view user_agent, bool applies) {
+  constexpr std::size_t max_size = 128;
+  const std::string_view named = net::query_value(query, "fieldManager");
+  if (query.contains("force") && !applies) {
+    return invalid_option("PatchOptions", kube::FieldError::forbidden("force", "it is only for an apply"));
+  }
+  if (named.size() > max_size) {
+    return invalid_option("Options", kube::FieldError::too_long("fieldManager", max_size));
+  }
+  if (printable(named) != named) {
+    return invalid_option("Options", kube::FieldError::invalid("fieldManager", named, "must be printable"));
+  }
+  if (!named.empty()) {
+    return std::string(named);
+  }
+  if (applies) {
+    return invalid_option("PatchOptions", kube::FieldError::required("fieldManager", "an apply needs one"));
+  }
+  const std::string_view program = user_agent.substr(0, user_agent.find('/'));
+  return program.empty() ? "unknown" : shorten(printable(program), max_size);
+}
+
 }  // namespace cuttle::apiserver

@@ -18,4 +18,7 @@ Outcome<bool> parse_dry_run(const net::Query& query, const Json& body);
 
 Outcome<FieldValidation> parse_field_validation(const net::Query& query);
 
+// The `fieldManager`, or else the program in the User-Agent. An apply must name its manager.
+Outcome<std::string> parse_field_manager(const net::Query& query, std::string_view user_agent, bool applies);
+
 }  // namespace cuttle::apiserver

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "apiserver/endpoints/action.h"
 #include "apiserver/endpoints/bodies.h"
 #include "apiserver/registry/metadata.h"
 
@@ -18,29 +19,39 @@ net::Response show(const Exchange& exchange, const rest::List& list) {
   return json_response(200, exchange.view.list(list, exchange.call.ctx.wall_time()));
 }
 
+net::Response show(const Exchange& exchange, const rest::Written& written) {
+  return show(exchange, written.object, written.created ? 201 : 200);
+}
+
 Outcome<FieldValidation> begin_write(Exchange& exchange) {
   exchange.call.dry_run = TRY(parse_dry_run(exchange.query, {}));
+  exchange.call.manager = TRY(parse_field_manager(exchange.query, exchange.request.headers.get("user-agent"),
+                                                  is_apply(exchange.request)));
   return parse_field_validation(exchange.query);
+}
+
+Outcome<> decode_for(Exchange& exchange, Json& object, FieldValidation validation) {
+  const Kind& kind = exchange.endpoint.kind();
+  return report_fields(exchange.call, exchange.request, kind, TRY(decode(kind, object)), validation);
 }
 
 Outcome<Json> read_object(Exchange& exchange) {
   const FieldValidation validation = TRY(begin_write(exchange));
   Json object = TRY(parse_object(exchange.request, exchange.endpoint.kind()));
-  TRY(decode_for(exchange.call, exchange.endpoint.kind(), object, validation));
+  TRY(decode_for(exchange, object, validation));
   TRY(settle_key(exchange.call, object));
   return object;
 }
 
 Outcome<rest::DeleteOptions> read_delete_options(Exchange& exchange) {
-  const Json body = TRY(parse_body(exchange.request));
+  const Json body = TRY(parse_delete_body(exchange.request));
   exchange.call.dry_run = TRY(parse_dry_run(exchange.query, body));
   return parse_delete_options(exchange.query, body);
 }
 
 Served write_update(Exchange& exchange, rest::Transform transform) {
-  const auto written =
-      CO_TRY(co_await exchange.endpoint.updater->update(exchange.call, std::move(transform)));
-  co_return show(exchange, written.object, written.created ? 201 : 200);
+  co_return show(exchange,
+                 CO_TRY(co_await exchange.endpoint.updater->update(exchange.call, std::move(transform))));
 }
 
 Served serve_get(Exchange& exchange) {
@@ -82,16 +93,32 @@ Served serve_update(Exchange& exchange) {
   });
 }
 
+Served serve_apply(Exchange& exchange, FieldValidation validation) {
+  const Kind& kind = exchange.endpoint.kind();
+  rest::Intent intent{CO_TRY(parse_intent(exchange.request, kind)), query_flag(exchange.query, "force")};
+  CO_TRY(report_fields(exchange.call, exchange.request, kind, {}, validation));
+  Json& metadata = intent.object["metadata"];
+  omit_empty(metadata, {"name", "namespace", "uid", "resourceVersion", "managedFields"});
+  metadata.emplace("name", exchange.call.key.name);
+  CO_TRY(settle_key(exchange.call, intent.object));
+  co_return show(exchange,
+                 CO_TRY(co_await exchange.endpoint.applier->apply(exchange.call, std::move(intent))));
+}
+
 Served serve_patch(Exchange& exchange) {
   const Kind& kind = exchange.endpoint.kind();
+  CO_TRY(check_patch_type(exchange.request, exchange.endpoint));
   const FieldValidation validation = CO_TRY(begin_write(exchange));
+  if (is_apply(exchange.request)) {
+    co_return co_await serve_apply(exchange, validation);
+  }
   const Patch patch = CO_TRY(parse_patch(exchange.request, kind));
   co_return co_await write_update(exchange, [&](const Json& present) -> Outcome<Json> {
     if (present.is_null()) {
       return not_found(kind.resource, exchange.call.key.name);
     }
     Json object = TRY(patch(present));
-    if (const auto decoded = decode_for(exchange.call, kind, object, validation); !decoded) {
+    if (const auto decoded = decode_for(exchange, object, validation); !decoded) {
       kube::FieldErrors errors;
       errors.add({.field = "patch", .detail = decoded.error().message});
       return invalid(kind.resource, exchange.call.key.name, errors);

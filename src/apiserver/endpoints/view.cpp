@@ -7,11 +7,6 @@
 namespace cuttle::apiserver {
 namespace {
 
-struct MediaRange {
-  std::string type;
-  StringMap parameters;
-};
-
 MediaRange parse_media_range(std::string_view text) {
   const auto parts = split(text, ';');
   MediaRange range{.type = to_lower(trim(parts.front()))};
@@ -47,16 +42,23 @@ class EventBody final : public net::BodyStream {
 
 }  // namespace
 
+std::vector<MediaRange> accepted_json(std::string_view accept) {
+  std::vector<MediaRange> ranges;
+  for (const std::string_view entry : split(accept.empty() ? "*/*" : accept, ',')) {
+    MediaRange range = parse_media_range(entry);
+    if (range.type == "application/json" || range.type == "application/*" || range.type == "*/*") {
+      ranges.push_back(std::move(range));
+    }
+  }
+  return ranges;
+}
+
 Outcome<View> View::negotiate(std::string_view accept, const net::Query& query,
                               std::shared_ptr<const rest::Storage> storage) {
   View view;
   view.storage_ = std::move(storage);
   view.row_object_ = net::query_value(query, "includeObject");
-  for (const std::string_view entry : split(accept.empty() ? "*/*" : accept, ',')) {
-    auto [type, parameters] = parse_media_range(entry);
-    if (type != "application/json" && type != "application/*" && type != "*/*") {
-      continue;
-    }
+  for (auto& [type, parameters] : accepted_json(accept)) {
     const std::string& as = parameters["as"];
     if (as.empty()) {
       return view;
@@ -138,6 +140,9 @@ std::string View::list(const rest::List& list, WallTime now) const {
   envelope["metadata"]["resourceVersion"] = std::to_string(list.revision);
   if (!list.continue_token.empty()) {
     envelope["metadata"]["continue"] = list.continue_token;
+  }
+  if (list.remaining != 0) {
+    envelope["metadata"]["remainingItemCount"] = list.remaining;
   }
   std::string text = to_text(envelope);
   text.pop_back();

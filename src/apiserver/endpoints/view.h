@@ -2,12 +2,22 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "apiserver/registry/rest.h"
 #include "net/http.h"
 #include "net/url.h"
 
 namespace cuttle::apiserver {
+
+// One entry of an Accept header.
+struct MediaRange {
+  std::string type;
+  StringMap parameters;
+};
+
+// The entries that JSON satisfies, in order.
+std::vector<MediaRange> accepted_json(std::string_view accept);
 
 // How a client wants objects shown: as they are, as a Table, or as their metadata alone.
 class View {

@@ -4,17 +4,10 @@
 #include <set>
 
 #include "base/text.h"
+#include "kube/managed_fields.h"
 
 namespace cuttle::apiserver {
 namespace {
-
-constexpr std::size_t max_annotation_bytes = std::size_t{256} << 10U;
-
-const kube::Schema& standard_schema() {
-  static const kube::Schema schema =
-      kube::Schema::compile(built_in_schema("object"), "", kube::Schema::Dialect::built_in).value();
-  return schema;
-}
 
 // Kubernetes reads these parts into typed fields, so a wrong type is a bad request and not an invalid object.
 Outcome<> check_types(const Kind& kind, const kube::Schema& schema, const Json& object) {
@@ -47,7 +40,6 @@ Outcome<std::vector<std::string>> decode_metadata(const Kind& kind, Json& object
   auto unknown = standard_schema().prune(standard);
   TRY(standard_schema().apply_defaults(standard));
   TRY(check_types(kind, standard_schema(), standard));
-  metadata.erase("managedFields");
   metadata.erase("selfLink");
   omit_empty(metadata, {"name", "generateName", "namespace", "uid", "resourceVersion", "generation", "labels",
                         "annotations", "finalizers", "ownerReferences"});
@@ -73,8 +65,8 @@ void validate_labels_and_annotations(kube::FieldErrors& errors, const Json& meta
     check_field(errors, "metadata.annotations", to_lower(key), kube::check_qualified_name);
     size += key.size() + as_text(value).size();
   }
-  if (size > max_annotation_bytes) {
-    errors.add(kube::FieldError::too_long("metadata.annotations", max_annotation_bytes));
+  if (size > kube::max_annotation_bytes) {
+    errors.add(kube::FieldError::too_long("metadata.annotations", kube::max_annotation_bytes));
   }
 }
 
@@ -116,6 +108,12 @@ void validate_finalizers(kube::FieldErrors& errors, const Json& object, const Js
 }
 
 }  // namespace
+
+const kube::Schema& standard_schema() {
+  static const kube::Schema schema =
+      kube::Schema::compile(built_in_schema("object"), "", kube::Schema::Dialect::built_in).value();
+  return schema;
+}
 
 Outcome<std::vector<std::string>> decode(const Kind& kind, Json& object) {
   if (!object.is_object()) {

@@ -13,6 +13,9 @@ namespace cuttle::apiserver {
 inline constexpr std::string_view orphan_finalizer = "orphan";
 inline constexpr std::string_view foreground_finalizer = "foregroundDeletion";
 
+// Of apiVersion, kind and metadata.
+const kube::Schema& standard_schema();
+
 // Brings an object from a client into its kind's shape, and gives the paths of the unknown fields
 // that it dropped. Afterwards `metadata` is an object, and its members have the right types.
 Outcome<std::vector<std::string>> decode(const Kind& kind, Json& object);

@@ -24,6 +24,11 @@ struct Call {
   User user;
   const Policy* policy = nullptr;  // null in the calls of the server's own controllers
   std::vector<std::string> warnings;
+
+  // For metadata.managedFields.
+  std::string manager;
+  std::string subresource;
+  bool applies = false;
 };
 
 // An object as JSON text, often the very bytes that are stored.
@@ -50,6 +55,7 @@ struct List {
   std::vector<Encoded> items;
   Revision revision = 0;
   std::string continue_token;
+  std::size_t remaining = 0;  // after this page; 0 if that is unknown
 };
 
 enum class Propagation { unspecified, background, foreground, orphan };
@@ -115,6 +121,18 @@ class Updater : public virtual Storage {
   virtual Task<Outcome<Written>> update(Call& call, Transform transform) = 0;
 };
 
+// The fields that a manager wants. It has the kind's apiVersion and kind, and the call's key.
+struct Intent {
+  Json object;
+  bool force = false;
+};
+
+// Serves server-side apply, for an Updater.
+class Applier : public virtual Storage {
+ public:
+  virtual Task<Outcome<Written>> apply(Call& call, Intent intent) = 0;
+};
+
 class Deleter : public virtual Storage {
  public:
   // Gives the object if it has yet to go, and otherwise a Status.
@@ -143,6 +161,7 @@ struct Endpoint {
         watchable(as<Watchable>(*served)),
         creator(as<Creator>(*served)),
         updater(as<Updater>(*served)),
+        applier(as<Applier>(*served)),
         deleter(as<Deleter>(*served)),
         collection_deleter(as<CollectionDeleter>(*served)),
         connector(as<Connector>(*served)) {}
@@ -155,6 +174,7 @@ struct Endpoint {
   Watchable* watchable;
   Creator* creator;
   Updater* updater;
+  Applier* applier;
   Deleter* deleter;
   CollectionDeleter* collection_deleter;
   Connector* connector;

@@ -8,8 +8,7 @@ namespace {
 Kind scale_kind(bool namespaced) {
   return built_in_kind({
       .resource = {{"autoscaling", "v1"}, "Scale", "scales", namespaced},
-      .columns = {name_column(),
-                  count_column("Desired", "spec.replicas"),
+      .columns = {name_column(), count_column("Desired", "spec.replicas"),
                   count_column("Available", "status.replicas")},
   });
 }
@@ -17,7 +16,9 @@ Kind scale_kind(bool namespaced) {
 }  // namespace
 
 ScaleStorage::ScaleStorage(std::shared_ptr<Store> store, ScalePaths paths)
-    : store_(std::move(store)), paths_(std::move(paths)), kind_(scale_kind(store_->kind().resource.namespaced)) {
+    : store_(std::move(store)),
+      paths_(std::move(paths)),
+      kind_(scale_kind(store_->kind().resource.namespaced)) {
   for (std::string* path : {&paths_.spec_replicas, &paths_.status_replicas, &paths_.selector}) {
     path->erase(0, path->starts_with('.') ? 1 : 0);
   }
@@ -43,7 +44,8 @@ Outcome<Json> ScaleStorage::rescale(Json object, const Json& scale) const {
   Json* replicas = &object;
   for (const std::string_view name : split(paths_.spec_replicas, '.')) {
     if (!replicas->is_object() && !replicas->is_null()) {
-      return refuse(400, "{} cannot be set, since what should hold it is not an object", paths_.spec_replicas);
+      return refuse(400, "{} cannot be set, since what should hold it is not an object",
+                    paths_.spec_replicas);
     }
     replicas = &(*replicas)[name];
   }
@@ -60,12 +62,22 @@ Task<Outcome<rest::Encoded>> ScaleStorage::get(rest::Call& call) {
 }
 
 Task<Outcome<rest::Written>> ScaleStorage::update(rest::Call& call, rest::Transform transform) {
-  const rest::Written written = CO_TRY(co_await store_->update(call, [&](const Json& present) -> Outcome<Json> {
-    if (present.is_null()) {
-      return not_found(store_->kind().resource, call.key.name);
-    }
-    return rescale(present, TRY(transform(scale_of(present))));
-  }));
+  const rest::Written written =
+      CO_TRY(co_await store_->update(call, [&](const Json& present) -> Outcome<Json> {
+        if (present.is_null()) {
+          return not_found(store_->kind().resource, call.key.name);
+        }
+        return rescale(present, TRY(transform(scale_of(present))));
+      }));
+  co_return rest::Written{rest::encode(scale_of(CO_TRY(parse_json(*written.object))))};
+}
+
+Task<Outcome<rest::Written>> ScaleStorage::apply(rest::Call& call, rest::Intent intent) {
+  const kube::Resource& resource = store_->kind().resource;
+  Json scaled = {{"apiVersion", resource.api.text()}, {"kind", resource.kind}};
+  scaled["metadata"]["name"] = call.key.name;
+  intent.object = CO_TRY(rescale(std::move(scaled), intent.object));
+  const rest::Written written = CO_TRY(co_await store_->apply(call, std::move(intent)));
   co_return rest::Written{rest::encode(scale_of(CO_TRY(parse_json(*written.object))))};
 }
 

@@ -16,13 +16,14 @@ struct ScalePaths {
 };
 
 // The subresource "scale": an object of `store`, seen as an autoscaling/v1 Scale.
-class ScaleStorage final : public rest::Getter, public rest::Updater {
+class ScaleStorage final : public rest::Getter, public rest::Updater, public rest::Applier {
  public:
   explicit ScaleStorage(std::shared_ptr<Store> store, ScalePaths paths = {});
 
   const Kind& kind() const override { return kind_; }
   Task<Outcome<rest::Encoded>> get(rest::Call& call) override;
   Task<Outcome<rest::Written>> update(rest::Call& call, rest::Transform transform) override;
+  Task<Outcome<rest::Written>> apply(rest::Call& call, rest::Intent intent) override;
 
  private:
   Json scale_of(const Json& object) const;

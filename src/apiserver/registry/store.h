@@ -16,6 +16,7 @@ class Store : public rest::Getter,
               public rest::Watchable,
               public rest::Creator,
               public rest::Updater,
+              public rest::Applier,
               public rest::Deleter,
               public std::enable_shared_from_this<Store> {
  public:
@@ -36,6 +37,8 @@ class Store : public rest::Getter,
   Outcome<std::unique_ptr<rest::EventSource>> watch(rest::Call& call, rest::ListOptions options) override;
   Task<Outcome<rest::Encoded>> create(rest::Call& call, Json object) override;
   Task<Outcome<rest::Written>> update(rest::Call& call, rest::Transform transform) override;
+  // To the status, if that is the call's subresource.
+  Task<Outcome<rest::Written>> apply(rest::Call& call, rest::Intent intent) override;
   Task<Outcome<rest::Encoded>> remove(rest::Call& call, rest::DeleteOptions options) override;
   Task<Outcome<rest::Written>> update_status(rest::Call& call, rest::Transform transform);
 
@@ -54,6 +57,7 @@ class Store : public rest::Getter,
   struct Selection {
     Collection::Page page;
     Revision revision = 0;
+    std::size_t remaining = 0;
   };
   Outcome<Selection> select(const rest::Call& call, const rest::ListOptions& options);
   rest::List present(const Selection& selection) const;
@@ -89,7 +93,7 @@ class StandardStore : public Store, public rest::CollectionDeleter {
 };
 
 // The subresource "status".
-class StatusStorage final : public rest::Getter, public rest::Updater {
+class StatusStorage final : public rest::Getter, public rest::Updater, public rest::Applier {
  public:
   explicit StatusStorage(std::shared_ptr<Store> store) : store_(std::move(store)) {}
 
@@ -97,6 +101,9 @@ class StatusStorage final : public rest::Getter, public rest::Updater {
   Task<Outcome<rest::Encoded>> get(rest::Call& call) override { return store_->get(call); }
   Task<Outcome<rest::Written>> update(rest::Call& call, rest::Transform transform) override {
     return store_->update_status(call, std::move(transform));
+  }
+  Task<Outcome<rest::Written>> apply(rest::Call& call, rest::Intent intent) override {
+    return store_->apply(call, std::move(intent));
   }
 
  private:

@@ -74,7 +74,7 @@ rest::Encoded Store::present(const RecordPtr& record) const {
 }
 
 rest::List Store::present(const Selection& selection) const {
-  rest::List list{.revision = selection.revision};
+  rest::List list{.revision = selection.revision, .remaining = selection.remaining};
   for (const RecordPtr& record : selection.page.records) {
     list.items.push_back(present(record));
   }
@@ -100,9 +100,14 @@ Outcome<Store::Selection> Store::select(const rest::Call& call, const rest::List
                             ? Cursor{.revision = options.exact ? options.revision : database_.revision()}
                             : TRY(decode_cursor(options.continue_token));
   TRY(check_reached(std::max(options.revision, cursor.revision), database_.revision()));
-  return Selection{
-      TRY(collection_.page(filter, cursor.revision, cursor.after, options.limit, call.ctx.now())),
-      cursor.revision};
+  const auto page_after = [&](const kube::ObjectKey& key, std::size_t limit) {
+    return collection_.page(filter, cursor.revision, key, limit, call.ctx.now());
+  };
+  Selection selection{TRY(page_after(cursor.after, options.limit)), cursor.revision};
+  if (selection.page.more && options.labels.empty() && options.fields.empty()) {
+    selection.remaining = TRY(page_after(selection.page.records.back()->key(), 0)).records.size();
+  }
+  return selection;
 }
 
 Task<Outcome<rest::Encoded>> Store::get(rest::Call& call) {

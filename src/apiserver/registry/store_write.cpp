@@ -1,10 +1,12 @@
 #include <algorithm>
 
 #include "apiserver/auth/policy.h"
+#include "apiserver/registry/field_manager.h"
 #include "apiserver/registry/metadata.h"
 #include "apiserver/registry/store.h"
 #include "base/random.h"
 #include "kube/builtin.h"
+#include "kube/managed_fields.h"
 
 namespace cuttle::apiserver {
 namespace {
@@ -27,6 +29,15 @@ bool nests_deeper(const Json& value, int depth) {
                                    }));
 }
 
+// managedFields mirrors the object a few levels down, and must not count against it.
+bool is_too_deep(const Json& object) {
+  constexpr int managed_fields_depth = 5;
+  return std::ranges::any_of(as_object(object), [](const auto& entry) {
+    const int allowance = entry.first == "metadata" ? managed_fields_depth : 0;
+    return nests_deeper(entry.second, Store::max_object_depth - 1 + allowance);
+  });
+}
+
 // A client cannot set these, or cannot take them back.
 void keep_system_fields(Json& metadata, const Json& old_metadata) {
   for (const char* field : {"creationTimestamp", "generation", "resourceVersion"}) {
@@ -47,9 +58,13 @@ void keep_all_but_status(Json& object, const Json& old, bool built_in) {
   std::erase_if(object.get_ref<Json::object_t&>(),
                 [&](const auto& entry) { return entry.first != "status" && !old.contains(entry.first); });
   for (const auto& [name, value] : as_object(old)) {
-    if (name != "status" && (name != "metadata" || !built_in) && member(object, name) != value) {
+    if (name != "status" && name != "metadata" && member(object, name) != value) {
       object[name] = value;
     }
+  }
+  if (Json& metadata = object["metadata"]; !built_in && metadata != at(old, "metadata")) {
+    const Json given = std::exchange(metadata, at(old, "metadata"));
+    copy_member(metadata, given, "managedFields");
   }
 }
 
@@ -131,6 +146,7 @@ Task<Outcome<rest::Encoded>> Store::insert(rest::Call& call, const Database::Loc
   }
   const Json none;
   strategy_->prepare(object, none);
+  track_fields(*this, call, object, none);
   CO_TRY(validate(call, object, none));
   if (names_version) {
     co_return refuse(500, "resourceVersion should not be set on objects to be created");
@@ -149,11 +165,18 @@ Task<Outcome<rest::Written>> Store::update_status(rest::Call& call, rest::Transf
   return replace(call, std::move(transform), true);
 }
 
+Task<Outcome<rest::Written>> Store::apply(rest::Call& call, rest::Intent intent) {
+  call.applies = true;
+  const auto merge = [&](const Json& present) { return apply_fields(*this, call, intent, present); };
+  co_return co_await (call.subresource == "status" ? update_status(call, merge) : update(call, merge));
+}
+
 Task<Outcome<rest::Written>> Store::replace(rest::Call& call, rest::Transform transform, bool status_only) {
   const auto lock = CO_TRY(co_await database_.lock(call.ctx, {&collection_, call.key}));
   const RecordPtr record = lock.slot().find();
   if (!record) {
-    if (status_only || !strategy_->traits().update_may_create) {
+    if (status_only || !call.subresource.empty() ||
+        !(call.applies || strategy_->traits().update_may_create)) {
       co_return not_found(kind_.resource, call.key.name);
     }
     Json object = CO_TRY(transform(Json()));
@@ -176,7 +199,14 @@ Task<Outcome<rest::Written>> Store::replace(rest::Call& call, rest::Transform tr
   }
   keep_system_fields(object["metadata"], at(old, "metadata"));
   strategy_->prepare(object, old);
-  count_generation(object, old);
+  track_fields(*this, call, object, old);
+  if (!differs_outside(object, old, {"metadata"}) &&
+      kube::same_but_for_times(at(object, "metadata"), at(old, "metadata"))) {
+    object["metadata"] = at(old, "metadata");
+  }
+  if (!status_only) {
+    count_generation(object, old);
+  }
   CO_TRY(validate(call, object, old));
   co_return rest::Written{CO_TRY(co_await save(lock, std::move(object), old, call.dry_run))};
 }
@@ -187,6 +217,7 @@ Task<Outcome<>> Store::amend(Context ctx, kube::ObjectKey key, std::function<voi
     const Json old = read(*record);
     Json object = old;
     edit(object);
+    track_fields(*this, {.ctx = ctx}, object, old);
     CO_TRY(co_await save(lock, std::move(object), old, false));
   }
   co_return {};
@@ -209,14 +240,17 @@ Outcome<> Store::check_version(const rest::Call& call, const Json& object, const
 
 void Store::count_generation(Json& object, const Json& old) const {
   const Strategy::Traits& traits = strategy_->traits();
+  const bool annotated =
+      traits.annotations_count && at(object, "metadata", "annotations") != at(old, "metadata", "annotations");
   if (traits.counts_generations &&
-      differs_outside(object, old, {"metadata", traits.status_subresource ? "status" : "metadata"})) {
+      (annotated ||
+       differs_outside(object, old, {"metadata", traits.status_subresource ? "status" : "metadata"}))) {
     object["metadata"]["generation"] = as_integer(at(old, "metadata", "generation")).value_or(0) + 1;
   }
 }
 
 Outcome<> Store::validate(rest::Call& call, const Json& object, const Json& old) const {
-  if (nests_deeper(object, max_object_depth)) {
+  if (is_too_deep(object)) {
     return refuse(400, "the object is nested more than {} levels deep", max_object_depth);
   }
   kube::FieldErrors errors = validate_metadata(object, old, strategy_->traits());

@@ -8,6 +8,7 @@ import pytest
 
 from harness.api import Api
 from harness.processes import peer
+from harness.pumps import definition, pumps_in
 
 
 @pytest.fixture
@@ -33,3 +34,14 @@ def kubectl(api: Api, namespace: str, workspace):
         return workspace.run(peer("kubectl"), *where, *shlex.split(command), check=check)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def pump_definition(server):
+    server.api.install_crds([definition()])
+
+
+@pytest.fixture
+def pumps(pump_definition, namespace: str) -> str:
+    """The path of the pumps in the test's namespace."""
+    return pumps_in(namespace)

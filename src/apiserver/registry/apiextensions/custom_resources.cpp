@@ -1,6 +1,9 @@
 #include "apiserver/registry/apiextensions/custom_resources.h"
 
+#include <utility>
+
 #include "apiserver/registry/apiextensions/definitions.h"
+#include "apiserver/registry/scale.h"
 #include "base/log.h"
 #include "base/text.h"
 
@@ -9,8 +12,14 @@ namespace {
 
 class CustomStrategy final : public Strategy {
  public:
-  CustomStrategy(const Traits& traits, Slot definition, kube::Resource resource)
-      : Strategy(traits), definition_(std::move(definition)), resource_(std::move(resource)) {}
+  CustomStrategy(const Traits& traits, Slot definition, kube::Resource resource, const Json& scale)
+      : Strategy(traits), definition_(std::move(definition)), resource_(std::move(resource)) {
+    for (const char* name : {"specReplicasPath", "statusReplicasPath"}) {
+      if (const std::string path = text_at(scale, name); !path.empty()) {
+        replica_paths_.push_back(path);
+      }
+    }
+  }
 
   Outcome<> admit_creation(const kube::ObjectKey& /*key*/) const override {
     if (const RecordPtr record = definition_.find(); !record || record->summary().deleting) {
@@ -19,9 +28,22 @@ class CustomStrategy final : public Strategy {
     return {};
   }
 
+  kube::FieldErrors validate(rest::Call& /*call*/, const Json& object, const Json& /*old*/) const override {
+    kube::FieldErrors errors;
+    for (const std::string& path : replica_paths_) {
+      const Json& replicas = at_path(object, path.substr(1));
+      const std::int64_t count = replicas.is_null() ? 0 : as_integer(replicas).value_or(-1);
+      if (count < 0 || !std::in_range<std::int32_t>(count)) {
+        errors.add(kube::FieldError::invalid(path, replicas, "should be a non-negative integer of 32 bits"));
+      }
+    }
+    return errors;
+  }
+
  private:
   Slot definition_;
   kube::Resource resource_;
+  std::vector<std::string> replica_paths_;  // each starts with a dot
 };
 
 std::vector<std::string> texts_of(const Json& list) {
@@ -81,6 +103,17 @@ Json describe_version(const Record& record, const std::string& name) {
   return Json::object();
 }
 
+Endpoints custom_endpoints(const std::shared_ptr<StandardStore>& store, const Json& version) {
+  Endpoints endpoints;
+  add_store(endpoints, store);
+  if (const Json& scale = at(version, "subresources", "scale"); scale.is_object()) {
+    const ScalePaths paths{text_at(scale, "specReplicasPath"), text_at(scale, "statusReplicasPath"),
+                           text_at(scale, "labelSelectorPath")};
+    endpoints.emplace(store->kind().resource.plural + "/scale", std::make_shared<ScaleStorage>(store, paths));
+  }
+  return endpoints;
+}
+
 }  // namespace
 
 Result<std::shared_ptr<StandardStore>> make_custom_store(Database& database, const RecordPtr& record,
@@ -92,7 +125,8 @@ Result<std::shared_ptr<StandardStore>> make_custom_store(Database& database, con
                                 .update_needs_version = true,
                                 .schema_since = record->revision()};
   auto strategy = std::make_unique<CustomStrategy>(
-      traits, Slot{&database.collection(definitions_collection), record->key()}, kind.resource);
+      traits, Slot{&database.collection(definitions_collection), record->key()}, kind.resource,
+      at(version, "subresources", "scale"));
   return std::make_shared<StandardStore>(database, std::move(kind), std::move(strategy));
 }
 
@@ -132,8 +166,8 @@ void CustomResources::follow(const std::string& name, const RecordPtr& record) {
     if (!established || at(version, "served") != true) {
       continue;
     }
-    if (auto store = make_custom_store(database_, record, definition, version)) {
-      next.stores.push_back(*std::move(store));
+    if (const auto store = make_custom_store(database_, record, definition, version)) {
+      next.versions.emplace(text_at(version, "name"), custom_endpoints(*store, version));
     } else {
       log::error("cannot serve a custom resource", {{"definition", name}, {"error", store.error().message}});
     }
@@ -149,9 +183,9 @@ void CustomResources::follow(const std::string& name, const RecordPtr& record) {
 void CustomResources::install_group(std::string_view group) {
   ApiGroupInfo info{.name = std::string(group)};
   for (const auto& [name, served] : definitions_) {
-    for (const auto& store : served.stores) {
+    for (const auto& [version, endpoints] : served.versions) {
       if (group_of(name) == group) {
-        add_store(info.versions[store->kind().resource.api.version], store);
+        info.versions[version].insert(endpoints.begin(), endpoints.end());
       }
     }
   }

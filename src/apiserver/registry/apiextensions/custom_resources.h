@@ -32,7 +32,7 @@ class CustomResources {
   struct Served {
     Json accepted_names;
     std::string fingerprint;  // of all that its stores are made from
-    std::vector<std::shared_ptr<StandardStore>> stores;
+    std::map<std::string, Endpoints> versions;
   };
 
   void follow(const std::string& name, const RecordPtr& record);

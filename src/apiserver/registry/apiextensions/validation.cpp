@@ -87,12 +87,28 @@ void validate_selectable(kube::FieldErrors& errors, const Json& fields, const ku
   }
 }
 
+void validate_scale_paths(kube::FieldErrors& errors, const Json& scale, const std::string& path) {
+  for (const auto& [name, prefix] :
+       {std::pair("specReplicasPath", ".spec."), std::pair("statusReplicasPath", ".status.")}) {
+    if (const std::string given = text_at(scale, name); given.empty()) {
+      errors.add(FieldError::required(kube::child_path(path, name)));
+    } else if (!given.starts_with(prefix)) {
+      errors.add(FieldError::invalid(kube::child_path(path, name), given,
+                                     fmt::format("must start with {}", prefix)));
+    }
+  }
+  if (const std::string given = text_at(scale, "labelSelectorPath");
+      !given.empty() && !given.starts_with(".spec.") && !given.starts_with(".status.")) {
+    errors.add(FieldError::invalid(path + ".labelSelectorPath", given, "must start with .spec. or .status."));
+  }
+}
+
 void validate_version(kube::FieldErrors& errors, const Json& version, const std::string& path,
                       std::vector<std::string>& warnings) {
   check_field(errors, path + ".name", as_text(at(version, "name")), kube::check_dns1035_label);
   validate_columns(errors, at(version, "additionalPrinterColumns"), path + ".additionalPrinterColumns");
-  if (at(version, "subresources").contains("scale")) {
-    warnings.push_back(path + ".subresources.scale: this server does not serve the scale subresource");
+  if (const Json& scale = at(version, "subresources", "scale"); scale.is_object()) {
+    validate_scale_paths(errors, scale, path + ".subresources.scale");
   }
   const std::string schema_path = path + ".schema.openAPIV3Schema";
   const Json& source = at(version, "schema", "openAPIV3Schema");

@@ -1,13 +1,11 @@
 description: How many copies of something are wanted, and how many there are.
 properties:
   spec:
-    is: 2 object
-    default: {}
+    is: 2 always<object> What is wanted.
     properties:
-      replicas: {is: 1 int32 How many are wanted., minimum: 0}
+      replicas: 1 Count How many copies.
   status:
-    is: 3 object
-    default: {}
+    is: 3 always<object> What there is.
     properties:
-      replicas: {is: 1 opt<int32> How many there are., default: 0}
+      replicas: 1 always<int32> How many copies.
       selector: 2 string Selects the copies by their labels.

@@ -51,7 +51,7 @@ properties:
                 status: {type: object, description: Only writes to /status change the status.}
                 scale:
                   type: object
-                  description: Kept but not served.
+                  description: Serves /scale from the fields at these paths.
                   properties:
                     specReplicasPath: {type: string}
                     statusReplicasPath: {type: string}
