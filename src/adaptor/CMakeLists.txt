@@ -11,4 +11,4 @@ target_compile_options(cuttle_adaptor_wire PRIVATE -w)
 target_include_directories(cuttle_adaptor_wire SYSTEM PUBLIC "${generated}")
 target_link_libraries(cuttle_adaptor_wire PUBLIC protobuf::libprotobuf-lite)
 
-cuttle_library(adaptor USES driver net PRIVATE cuttle_adaptor_wire)
+cuttle_library(adaptor USES driver mqtt net PRIVATE cuttle_adaptor_wire)

@@ -1,11 +1,13 @@
 #include "adaptor/device_server.h"
 
+#include "adaptor/extension.h"
 #include "adaptor/protocol.h"
 #include "adaptor/reporter.h"
 #include "base/backoff.h"
 #include "base/exceptions.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "kube/meta.h"
 
 namespace cuttle::adaptor {
 namespace {
@@ -37,6 +39,10 @@ Result<Order> read_order(std::string_view bytes) {
   if (device.name.empty() || device.namespace_name.empty()) {
     return fail(Code::invalid, "the device needs metadata.name and metadata.namespace");
   }
+  if (auto link = kube::controller_of(object)) {
+    device.link_name = std::move(link->name);
+    device.link_uid = std::move(link->uid);
+  }
   device.spec = std::move(object["spec"]);
   return Order{std::move(device), std::move(request.api_version)};
 }
@@ -56,13 +62,16 @@ std::string digest_of(const Order& order) {
       encoded[item] = encode_base64(bytes);
     }
   }
-  return sha256_hex(to_text(identity_of(order)) + to_text(references) + to_text(order.device.spec));
+  const Json link = Json::array({order.device.link_name, order.device.link_uid});
+  return sha256_hex(to_text(identity_of(order)) + to_text(link) + to_text(references) +
+                    to_text(order.device.spec));
 }
 
-class DeviceServer {
+class DeviceServer final : driver::StatusSink {
  public:
-  DeviceServer(const Context& ctx, net::GrpcCall& call, driver::Driver& driver)
-      : call_(call), driver_(driver), reporter_(ctx, call) {}
+  DeviceServer(const Context& ctx, net::GrpcCall& call, driver::Driver& driver,
+               const ExtensionSetup& extensions)
+      : call_(call), driver_(driver), extensions_(extensions), reporter_(ctx, call) {}
 
   Task<Result<void>> serve(Context ctx) {
     Result<void> status;
@@ -72,12 +81,25 @@ class DeviceServer {
       status = fail(current_exception_error());
     }
     co_await stop_driving();
-    session_.reset();
+    co_await let_go();
     co_await reporter_.stop();
     co_return status;
   }
 
  private:
+  void report(const driver::Status& status) override { report_held(status, status); }
+
+  void report_held(const driver::Status& held, const driver::Status& exact) override {
+    reporter_.report(held);
+    if (extension_) {
+      extension_->publish(exact);
+    }
+  }
+
+  bool wants_repeats() const override {
+    return (extension_ && extension_->is_on()) || reporter_.wants_repeats();
+  }
+
   Task<Result<void>> take_requests(Context ctx) {
     while (auto request = CO_TRY(co_await call_.receive(ctx))) {
       CO_TRY(co_await obey(ctx, CO_TRY(read_order(*request))));
@@ -93,21 +115,21 @@ class DeviceServer {
     }
     digest_ = std::move(digest);
     co_await stop_driving();
-    CO_TRY(configure(order.device));
+    if (std::string key = order.device.namespace_name + '/' + order.device.name;
+        order.device.kind != kind_ || key != key_) {
+      co_await let_go();
+      session_ = driver_.open(order.device.kind);
+      kind_ = order.device.kind;
+      key_ = std::move(key);
+    }
+    CO_TRY(configure(ctx.loop(), order.device));
     reporter_.start_over(identity_of(order));
     driving_.emplace(ctx);
     driving_->spawn(drive(driving_->context()));
     co_return {};
   }
 
-  Result<void> configure(const driver::Device& device) {
-    const std::string key = device.namespace_name + '/' + device.name;
-    if (device.kind != kind_ || key != key_) {
-      session_.reset();
-      session_ = driver_.open(device.kind);
-      kind_ = device.kind;
-      key_ = key;
-    }
+  Result<void> configure(EventLoop& loop, const driver::Device& device) {
     if (!session_) {
       return fail(Code::invalid, "the {} adaptor does not know the kind {}", driver_.id(),
                   quoted(device.kind));
@@ -116,10 +138,10 @@ class DeviceServer {
       const bool precondition = taken.error().code == Code::failed_precondition;
       return fail({precondition ? Code::failed_precondition : Code::invalid, taken.error().message});
     }
-    if (!at(device.spec, "extension", "mqtt").is_null()) {
-      log::warn("spec.extension.mqtt is not acted on", {{"device", key_}});
+    if (!extension_ && Extension::is_wanted_by(device)) {
+      extension_ = std::make_unique<Extension>(loop, key_, extensions_);
     }
-    return {};
+    return extension_ ? extension_->configure(device) : Result<void>();
   }
 
   Task<void> drive(Context ctx) {
@@ -128,7 +150,7 @@ class DeviceServer {
       const Instant started = ctx.now();
       Result<void> outcome;
       try {
-        outcome = co_await session_->run(ctx, reporter_);
+        outcome = co_await session_->run(ctx, *this);
       } catch (...) {
         outcome = fail(current_exception_error());
       }
@@ -155,10 +177,21 @@ class DeviceServer {
     }
   }
 
+  Task<void> let_go() {
+    if (auto session = std::move(session_)) {
+      co_await session->close();
+    }
+    if (auto extension = std::move(extension_)) {
+      co_await extension->close();
+    }
+  }
+
   net::GrpcCall& call_;
   driver::Driver& driver_;
+  const ExtensionSetup& extensions_;
   Reporter reporter_;
   std::unique_ptr<driver::Session> session_;
+  std::unique_ptr<Extension> extension_;  // from the first spec that has one
   std::string kind_;
   std::string key_;  // namespace/name
   std::string digest_;
@@ -167,8 +200,9 @@ class DeviceServer {
 
 }  // namespace
 
-Task<Result<void>> serve_device(Context ctx, net::GrpcCall& call, driver::Driver& driver) {
-  DeviceServer server(ctx, call, driver);
+Task<Result<void>> serve_device(Context ctx, net::GrpcCall& call, driver::Driver& driver,
+                                const ExtensionSetup& extensions) {
+  DeviceServer server(ctx, call, driver, extensions);
   co_return co_await server.serve(ctx);
 }
 

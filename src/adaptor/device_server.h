@@ -1,5 +1,6 @@
 #pragma once
 
+#include "adaptor/extension_setup.h"
 #include "driver/driver.h"
 #include "net/grpc.h"
 
@@ -7,6 +8,7 @@ namespace cuttle::adaptor {
 
 // Serves one Connect stream with a session of the driver, and gives the stream's status.
 // The session is gone by the time it ends.
-Task<Result<void>> serve_device(Context ctx, net::GrpcCall& call, driver::Driver& driver);
+Task<Result<void>> serve_device(Context ctx, net::GrpcCall& call, driver::Driver& driver,
+                                const ExtensionSetup& extensions);
 
 }  // namespace cuttle::adaptor

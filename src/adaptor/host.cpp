@@ -17,9 +17,10 @@ constexpr Duration slowest_registration = 1s;
 
 class DriverHost final : public Host {
  public:
-  DriverHost(std::unique_ptr<driver::Driver> driver, RegisterRequest registration, Path folder,
-             net::ListenerPtr listener)
+  DriverHost(std::unique_ptr<driver::Driver> driver, ExtensionSetup extensions, RegisterRequest registration,
+             Path folder, net::ListenerPtr listener)
       : driver_(std::move(driver)),
+        extensions_(std::move(extensions)),
         registration_(std::move(registration)),
         folder_(std::move(folder)),
         listener_(std::move(listener)) {}
@@ -65,7 +66,7 @@ class DriverHost final : public Host {
   Task<void> serve_limb(Context ctx, net::StreamPtr stream) {
     ++limb_connections_;
     const net::GrpcHandler connect = [this](Context call_ctx, net::GrpcCall& call) {
-      return serve_device(std::move(call_ctx), call, *driver_);
+      return serve_device(std::move(call_ctx), call, *driver_, extensions_);
     };
     co_await net::serve_grpc(ctx, std::move(stream), {{std::string(connect_method), connect}});
     --limb_connections_;
@@ -117,6 +118,7 @@ class DriverHost final : public Host {
   }
 
   std::unique_ptr<driver::Driver> driver_;
+  ExtensionSetup extensions_;
   RegisterRequest registration_;
   Path folder_;
   net::ListenerPtr listener_;  // until `run`
@@ -129,15 +131,16 @@ class DriverHost final : public Host {
 }  // namespace
 
 Result<std::unique_ptr<Host>> listen_for_limb(EventLoop& loop, const Path& socket_folder,
-                                              std::unique_ptr<driver::Driver> driver) {
+                                              std::unique_ptr<driver::Driver> driver,
+                                              ExtensionSetup extensions) {
   RegisterRequest registration{.name = fmt::format("adaptors.edge.cattle.io/{}", driver->id()),
                                .version = std::string(protocol_version),
                                .endpoint = fmt::format("{}.sock", driver->id())};
   TRY(validate(registration));
   TRY(make_private_folder(socket_folder));
   auto listener = TRY(net::listen_unix(loop, socket_folder / registration.endpoint));
-  return std::make_unique<DriverHost>(std::move(driver), std::move(registration), socket_folder,
-                                      std::move(listener));
+  return std::make_unique<DriverHost>(std::move(driver), std::move(extensions), std::move(registration),
+                                      socket_folder, std::move(listener));
 }
 
 }  // namespace cuttle::adaptor

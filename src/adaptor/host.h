@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "adaptor/extension_setup.h"
 #include "base/context.h"
 #include "base/files.h"
 #include "base/task.h"
@@ -21,6 +22,7 @@ class Host {
 
 // Makes the folder, for its owner only, and listens on <the driver's id>.sock in it.
 Result<std::unique_ptr<Host>> listen_for_limb(EventLoop& loop, const Path& socket_folder,
-                                              std::unique_ptr<driver::Driver> driver);
+                                              std::unique_ptr<driver::Driver> driver,
+                                              ExtensionSetup extensions = {});
 
 }  // namespace cuttle::adaptor

@@ -13,7 +13,7 @@ namespace cuttle::adaptor {
 
 // Chooses what one device's stream says, and says it. It keeps only the newest news, as bytes, so a
 // limb that reads slowly skips the rest. It must be stopped before it is destroyed.
-class Reporter final : public driver::StatusSink {
+class Reporter {
  public:
   Reporter(const Context& ctx, net::GrpcCall& call) : call_(call), sender_(ctx) {}
 
@@ -23,7 +23,10 @@ class Reporter final : public driver::StatusSink {
   // Owes the limb one more reply, to be paid as soon as there is news.
   void answer();
 
-  void report(const driver::Status& status) override;
+  void report(const driver::Status& status);
+
+  // Whether it would send even a status that has not changed.
+  bool wants_repeats() const { return !healthy() || sender_.context().now() >= heartbeat_due_; }
 
   // Whether it is news.
   bool report_error(std::string_view message);
@@ -41,6 +44,7 @@ class Reporter final : public driver::StatusSink {
   std::string before_status_;                 // the device's JSON, up to its status
   std::string latest_;                        // an encoded reply, or empty before the first
   std::optional<std::uint64_t> fingerprint_;  // if the latest is a status
+  Instant first_heartbeat_ = never;
   Instant heartbeat_due_ = never;
   std::size_t owed_ = 0;
   TaskGroup sender_;  // has a task only while replies are owed

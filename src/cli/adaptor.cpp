@@ -5,6 +5,8 @@
 #include "adaptor/protocol.h"
 #include "base/task_group.h"
 #include "cli/catalog.h"
+#include "net/http_server.h"
+#include "runtime/monitor.h"
 
 namespace cuttle::cli {
 namespace {
@@ -19,12 +21,23 @@ class AdaptorCommand final : public Service {
     }
     flags().add_option("name", names_)->required()->check(CLI::IsMember(known));
     add_socket_flag(flags(), socket_dir_);
+    flags()
+        .add_option("--metrics-addr", metrics_addr_, "A port or HOST:PORT for /metrics; 0 disables it")
+        ->capture_default_str();
   }
 
  private:
   Task<Result<void>> serve(Context ctx) override {
+    net::ListenerPtr scrapers = CO_TRY(within("--metrics-addr", listen_for_scrapers(ctx.loop())));
     const auto hosts = CO_TRY(adaptors_.open(ctx.loop(), socket_dir_, names_));
+    runtime::Monitor monitor;
+    adaptors_.show_in(monitor.metrics);
     TaskGroup running(ctx);
+    if (scrapers) {
+      running.spawn(net::serve_http(running.context(), std::move(scrapers),
+                                    {.max_body_size = 1024, .max_connections = 64},
+                                    std::bind_front(&runtime::Monitor::answer_scrape, &monitor)));
+    }
     for (const auto& host : hosts) {
       running.spawn(host->run(running.context()));
     }
@@ -32,19 +45,42 @@ class AdaptorCommand final : public Service {
     co_return {};
   }
 
+  // Null if metrics are off.
+  Result<net::ListenerPtr> listen_for_scrapers(EventLoop& loop) const {
+    const runtime::BindAddress address = TRY(runtime::parse_bind_address(metrics_addr_));
+    return address ? net::listen_tcp(loop, *address) : nullptr;
+  }
+
   AdaptorFlags adaptors_{flags()};
   std::vector<std::string> names_;
   std::string socket_dir_;
+  std::string metrics_addr_ = "0";
 };
 
 }  // namespace
 
+AdaptorFlags::AdaptorFlags(CLI::App& flags) {
+  const auto add_folders = [&flags](const char* name, std::vector<Path>& folders, std::string description) {
+    const auto replace = [&folders](const std::vector<std::string>& given) {
+      folders.assign(given.begin(), given.end());
+    };
+    flags.add_option_function<std::vector<std::string>>(name, replace, std::move(description))
+        ->allow_extra_args(false)
+        ->type_name("DIR");
+  };
+  add_folders("--mqtt-socket-dir", extensions_.access.socket_folders,
+              "Lets links use unix:// brokers under this folder; may be repeated");
+  add_folders("--mqtt-store-dir", extensions_.access.store_folders,
+              fmt::format("Lets store.directoryPrefix lie under this folder; may be repeated. Default: {}",
+                          mqtt::default_store_folder));
+}
+
 Result<std::vector<std::unique_ptr<adaptor::Host>>> AdaptorFlags::open(
     EventLoop& loop, const Path& socket_folder, const std::vector<std::string>& names) const {
   std::vector<std::unique_ptr<adaptor::Host>> hosts;
-  for (auto& driver : all_drivers()) {
+  for (auto& driver : all_drivers(extensions_.access)) {
     if (names.empty() || std::ranges::count(names, driver->id()) > 0) {
-      hosts.push_back(TRY(adaptor::listen_for_limb(loop, socket_folder, std::move(driver))));
+      hosts.push_back(TRY(adaptor::listen_for_limb(loop, socket_folder, std::move(driver), extensions_)));
     }
   }
   return hosts;

@@ -10,11 +10,16 @@ namespace cuttle::cli {
 // The adaptors' flags, apart from --socket-dir, for `adaptor` and `up`.
 class AdaptorFlags {
  public:
-  explicit AdaptorFlags(CLI::App& /*flags*/) {}
+  explicit AdaptorFlags(CLI::App& flags);
 
   // A host for each of the drivers named, or for every driver if none is.
   Result<std::vector<std::unique_ptr<adaptor::Host>>> open(EventLoop& loop, const Path& socket_folder,
                                                            const std::vector<std::string>& names = {}) const;
+
+  void show_in(metrics::Registry& registry) const { extensions_.show_in(registry); }
+
+ private:
+  adaptor::ExtensionSetup extensions_;
 };
 
 void add_socket_flag(CLI::App& flags, std::string& socket_dir);

@@ -4,15 +4,19 @@
 
 #include "drivers/dummy/driver.h"
 #include "drivers/modbus/driver.h"
+#include "drivers/mqtt/driver.h"
+#include "drivers/opcua/driver.h"
 #include "kube/yaml.h"
 #include "link/device_link.h"
 
 namespace cuttle::cli {
 
-std::vector<std::unique_ptr<driver::Driver>> all_drivers() {
+std::vector<std::unique_ptr<driver::Driver>> all_drivers(const mqtt::Access& access) {
   std::vector<std::unique_ptr<driver::Driver>> drivers;
   drivers.push_back(dummy::make_driver());
   drivers.push_back(modbus::make_driver());
+  drivers.push_back(mqtt_device::make_driver(access));
+  drivers.push_back(opcua_device::make_driver());
   return drivers;
 }
 

@@ -6,11 +6,12 @@
 
 #include "base/json.h"
 #include "driver/driver.h"
+#include "mqtt/access.h"
 
 // What is built into this program.
 namespace cuttle::cli {
 
-std::vector<std::unique_ptr<driver::Driver>> all_drivers();
+std::vector<std::unique_ptr<driver::Driver>> all_drivers(const mqtt::Access& access = {});
 
 // DeviceLink's, then every model's.
 std::vector<Json> all_crds();

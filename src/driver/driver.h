@@ -23,6 +23,8 @@ struct Device {
   std::string kind;
   std::string namespace_name;
   std::string name;
+  std::string link_name;  // of the DeviceLink that controls it; both are empty if none does
+  std::string link_uid;
   Json spec;  // of any shape: a limb is not trusted to have validated it
   References references;
 };
@@ -58,6 +60,9 @@ class Session {
   // Drives the device, reporting as soon as it has a status, until `ctx` stops. An error means that
   // the device is lost: the host reports it, and calls again after a delay.
   virtual Task<Result<void>> run(Context ctx, StatusSink& sink) = 0;
+
+  // The last call. It takes leave of the device, if that needs a wait, which it must bound itself.
+  virtual Task<void> close() { co_return; }
 };
 
 class Driver {

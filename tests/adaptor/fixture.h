@@ -117,7 +117,7 @@ class AdaptorFixture : public NetFixture {
   }
 
   void start_host() {
-    host = must(adaptor::listen_for_limb(loop, sockets, std::make_unique<FakeDriver>(plant)));
+    host = must(adaptor::listen_for_limb(loop, sockets, std::make_unique<FakeDriver>(plant), extensions));
     host_tasks.emplace(ctx);
     host_tasks->spawn(host->run(host_tasks->context()));
   }
@@ -127,6 +127,7 @@ class AdaptorFixture : public NetFixture {
 
   Path sockets = folder / "sockets";
   FakePlant plant;
+  adaptor::ExtensionSetup extensions;
   std::vector<std::string> changes;
   std::unique_ptr<adaptor::Registry> registry;
   std::unique_ptr<adaptor::Host> host;

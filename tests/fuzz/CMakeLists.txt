@@ -12,3 +12,6 @@ function(cuttle_fuzzer name)
   target_link_options(${name}_fuzzer PRIVATE -fsanitize=fuzzer)
 endfunction()
 
+cuttle_fuzzer(modbus cuttle::modbus)
+cuttle_fuzzer(mqtt_path cuttle::mqtt_device)
+cuttle_fuzzer(opcua cuttle::opcua)

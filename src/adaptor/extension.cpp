@@ -1,0 +1,97 @@
+#include "adaptor/extension.h"
+
+#include "base/log.h"
+#include "mqtt/topic.h"
+
+namespace cuttle::adaptor {
+namespace {
+
+constexpr Duration loss_log_interval = 1min;
+
+}  // namespace
+
+Extension::Extension(EventLoop& loop, const std::string& device, const ExtensionSetup& setup)
+    : loop_(loop), device_(device), setup_(setup), client_(loop, device, *this), outbox_(new_outbox()) {}
+
+std::shared_ptr<mqtt::Outbox> Extension::new_outbox() const {
+  return std::make_shared<mqtt::Outbox>(
+      std::shared_ptr<mqtt::Tally>(setup_.counts, &setup_.counts->readings));
+}
+
+bool Extension::is_wanted_by(const driver::Device& device) {
+  return !at(device.spec, "extension", "mqtt").is_null();
+}
+
+Result<void> Extension::configure(const driver::Device& device) {
+  if (!is_wanted_by(device)) {
+    client_.disconnect();
+    unlogged_losses_ += state_ == State::connected ? 0 : outbox_->size();
+    log_losses();
+    outbox_ = new_outbox();
+    enter(State::off);
+    return {};
+  }
+  const driver::Field field = driver::Field(device.spec)["extension"]["mqtt"];
+  mqtt::Options options = TRY(mqtt::read_options(field, device, setup_.access));
+  const mqtt::MessageOptions& message = options.message;
+  std::string topic = mqtt::topic_for(device, message.topic, message.path, message.operation.write);
+  TRY(field["message"]["topic"].blame(mqtt::check_topic(topic)));
+  topic_ = std::move(topic);
+  if (client_.options() == nullptr || *client_.options() != options || client_.gave_up()) {
+    client_.connect(std::move(options), outbox_);
+    enter(State::connecting);
+  }
+  return {};
+}
+
+void Extension::publish(const driver::Status& status) {
+  if (!is_on()) {
+    return;
+  }
+  const mqtt::MessageOptions& message = client_.options()->message;
+  unlogged_losses_ += client_.publish(
+      {topic_, status.dump(-1, ' ', false, Json::error_handler_t::replace), message.qos, message.retained});
+  if (loop_.now() >= next_loss_log_) {
+    log_losses();
+  }
+}
+
+Task<void> Extension::close() {
+  enter(State::off);
+  co_await client_.close();
+  unlogged_losses_ += outbox_->size();
+  log_losses();
+}
+
+void Extension::on_health(const Result<void>& health) {
+  if (!health) {
+    log::warn(client_.gave_up() ? "the MQTT extension lost its broker, and autoReconnect is off"
+                                : "the MQTT extension cannot reach its broker",
+              {{"device", device_}, {"error", health.error().message}});
+  } else {
+    log::write(state_ == State::failing ? log::Level::info : log::Level::debug,
+               "the MQTT extension is connected",
+               {{"device", device_}, {"waiting", std::to_string(outbox_->size())}});
+    log_losses();
+  }
+  enter(health ? State::connected : State::failing);
+}
+
+void Extension::enter(State state) {
+  ExtensionCounts& counts = *setup_.counts;
+  counts.configured -= state_ != State::off ? 1 : 0;
+  counts.connected -= state_ == State::connected ? 1 : 0;
+  state_ = state;
+  counts.configured += state_ != State::off ? 1 : 0;
+  counts.connected += state_ == State::connected ? 1 : 0;
+}
+
+void Extension::log_losses() {
+  if (unlogged_losses_ > 0) {
+    log::warn("the MQTT extension dropped readings",
+              {{"device", device_}, {"count", std::to_string(std::exchange(unlogged_losses_, 0))}});
+    next_loss_log_ = loop_.now() + loss_log_interval;
+  }
+}
+
+}  // namespace cuttle::adaptor

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "adaptor/extension_setup.h"
+#include "driver/driver.h"
+#include "mqtt/client.h"
+
+namespace cuttle::adaptor {
+
+// One device's `spec.extension.mqtt`: it publishes every reading, and never makes the device wait. It
+// must be closed before it is destroyed.
+class Extension final : mqtt::Client::Observer {
+ public:
+  // `device` names it in logs. `setup` must outlive it.
+  Extension(EventLoop& loop, const std::string& device, const ExtensionSetup& setup);
+
+  static bool is_wanted_by(const driver::Device& device);
+
+  // Reconnects if the options differ, keeping the readings that wait; disconnects if there are none.
+  Result<void> configure(const driver::Device& device);
+
+  bool is_on() const { return state_ != State::off; }
+
+  void publish(const driver::Status& status);
+
+  Task<void> close();
+
+ private:
+  enum class State { off, connecting, connected, failing };
+
+  void on_health(const Result<void>& health) override;
+  void enter(State state);
+  void log_losses();
+  std::shared_ptr<mqtt::Outbox> new_outbox() const;
+
+  EventLoop& loop_;
+  std::string device_;
+  const ExtensionSetup& setup_;
+  mqtt::Client client_;
+  std::shared_ptr<mqtt::Outbox> outbox_;
+  std::string topic_;
+  State state_ = State::off;
+  std::size_t unlogged_losses_ = 0;
+  Instant next_loss_log_;
+};
+
+}  // namespace cuttle::adaptor

@@ -1,0 +1,97 @@
+- kind: MQTTDevice
+  shortNames: [mqtt]
+  description: A device that publishes its state to an MQTT broker, and takes commands from it.
+  deviceProperty: '{"name":"string","type":"string","value":"string","updatedAt":"date"}'
+  icon: "data:image/svg+xml,%3Csvg%20xmlns='http://www.w3.org/2000/svg'%20viewBox='0%200%2024%2024'%3E%3Cpath%20d='M4%2016a4%204%200%200%201%204%204M4%2010a10%2010%200%200%201%2010%2010M4%204a16%2016%200%200%201%2016%2016'%20fill='none'%20stroke='teal'/%3E%3C/svg%3E"
+  columns:
+    - {name: PATTERN, type: string, jsonPath: .spec.protocol.pattern}
+    - {name: SERVER, type: string, jsonPath: .spec.protocol.client.server}
+    - {name: TOPIC, type: string, jsonPath: .spec.protocol.message.topic}
+  spec:
+    description: Where the device's messages are, and what to read from them and send.
+    type: object
+    required: [protocol]
+    properties:
+      protocol:
+        description: The broker and the topics.
+        type: object
+        required: [client, message, pattern]
+        properties:
+          pattern:
+            description: >-
+              AttributedMessage: one JSON message holds every property. AttributedTopic: each property has a
+              topic of its own.
+            type: string
+            enum: [AttributedMessage, AttributedTopic]
+          client: {$ref: mqttClient}
+          message: {$ref: mqttMessage}
+          schema:
+            description: Notes on the payloads' schema. They have no effect.
+            type: object
+            properties:
+              type: {type: string, description: The kind of schema.}
+              reference: {type: string, description: Where the schema is.}
+      properties:
+        description: The values to follow and to set.
+        type: array
+        x-kubernetes-list-type: map
+        x-kubernetes-list-map-keys: [name]
+        items:
+          type: object
+          required: [name]
+          properties: &property-fields
+            name: {type: string, description: Unique within the device.}
+            description: {type: string, description: Free text.}
+            type:
+              description: For readers. Values are neither checked against it nor converted.
+              type: string
+              enum: [int, string, float, boolean, object, array]
+            path:
+              description: >-
+                Under AttributedMessage a path into the JSON, such as action.gear; under AttributedTopic the
+                text for :path in the topic. The name, if left out.
+              type: string
+            value:
+              description: The value to publish, as JSON, if readOnly is false.
+              x-kubernetes-preserve-unknown-fields: true
+            readOnly: {type: boolean, default: true, description: Only false lets the value be published.}
+            qos:
+              description: Under AttributedTopic, it replaces the message's, even when left at its default.
+              type: integer
+              enum: [0, 1, 2]
+              default: 1
+            retained:
+              description: Under AttributedTopic, it replaces the message's, even when left at its default.
+              type: boolean
+              default: true
+            operator:
+              $ref: mqttOperator
+              description: Under AttributedTopic, it replaces the message's operator as a whole.
+            contentType: {type: string, description: "For readers, such as application/json."}
+            annotations:
+              description: Free notes, such as a unit.
+              type: object
+              additionalProperties: {type: string}
+  status:
+    description: What the device has last published.
+    type: object
+    properties:
+      properties:
+        description: The spec's properties, in its order, each with its latest value.
+        type: array
+        items:
+          type: object
+          required: [name]
+          properties:
+            <<: *property-fields
+            value:
+              description: The bytes that were received, in base64.
+              x-kubernetes-preserve-unknown-fields: true
+            text:
+              description: >-
+                The same bytes as text, a JSON string without its quotes, cut at 1024 bytes. Left out if they
+                are not printable UTF-8.
+              type: string
+            updateAt: {type: string, format: date-time, description: When the latest message arrived.}
+            quality: {$ref: quality}
+            error: {$ref: error}

@@ -1,0 +1,1 @@
+cuttle_library(mqtt USES driver net)

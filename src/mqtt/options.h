@@ -1,0 +1,71 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "driver/driver.h"
+#include "driver/field.h"
+#include "mqtt/access.h"
+#include "mqtt/broker.h"
+#include "mqtt/packet.h"
+
+// The blocks `client` and `message`, which `spec.extension.mqtt` and an MQTTDevice's `spec.protocol` share.
+namespace cuttle::mqtt {
+
+inline constexpr Duration no_limit = Duration::max();
+
+// The texts for :operator.
+struct Operator {
+  std::string read;
+  std::string write;
+
+  bool operator==(const Operator&) const = default;
+};
+
+struct MessageOptions {
+  std::string topic;  // a template
+  std::string path;
+  Operator operation;
+  int qos = 1;
+  bool retained = true;
+
+  bool operator==(const MessageOptions&) const = default;
+};
+
+struct Timeouts {
+  Duration connect = 30s;
+  Duration ping = 10s;
+  Duration write = 30s;
+  Duration acknowledgement = no_limit;
+  Duration quiesce = 5s;
+  Duration longest_retry = 10min;
+
+  bool operator==(const Timeouts&) const = default;
+};
+
+// With every reference resolved, so that a rotated Secret makes two of them differ.
+struct Options {
+  Broker broker;
+  std::optional<Version> version;  // none means 3.1.1, or else 3.1
+  Connect connect;
+  Timeouts timeouts;
+  bool auto_reconnect = true;
+  std::size_t queue_depth = 100;
+  Path store_folder;  // the link's own, if `store.type` is File
+  MessageOptions message;
+  std::vector<std::string> doubts;  // settings that are passed over, and may be why a connection fails
+
+  bool operator==(const Options&) const = default;
+};
+
+// `parent` holds the two blocks. No error repeats a secret.
+Result<Options> read_options(const driver::Field& parent, const driver::Device& device, const Access& access);
+
+Result<Operator> read_operator(const driver::Field& field);
+
+// A template, rendered for a device.
+std::string topic_for(const driver::Device& device, std::string_view pattern, std::string_view path,
+                      std::string_view operation);
+
+}  // namespace cuttle::mqtt

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstddef>
+#include <deque>
+#include <memory>
+
+#include "mqtt/packet.h"
+
+namespace cuttle::mqtt {
+
+// Counts of messages, which several outboxes may share.
+struct Tally {
+  std::size_t held = 0;
+  std::size_t delivered = 0;
+  std::size_t dropped = 0;
+};
+
+// Holds messages in order, from when they are published until a broker has them. It is the only place
+// that does, and it may outlive connections and options. The oldest few are lent to a Session.
+class Outbox {
+ public:
+  static constexpr std::size_t max_bytes = std::size_t{16} << 20U;
+
+  explicit Outbox(std::shared_ptr<Tally> tally = std::make_shared<Tally>()) : tally_(std::move(tally)) {}
+  Outbox(const Outbox&) = delete;
+  Outbox& operator=(const Outbox&) = delete;
+  ~Outbox();
+
+  // Drops the oldest that are not lent, while more than `depth` wait or all exceed max_bytes. Gives
+  // how many it dropped.
+  std::size_t push(Message message, std::size_t depth);
+
+  std::size_t size() const { return messages_.size(); }
+
+  // The oldest that is not lent yet, or null.
+  const Message* lend();
+  const Message& lent(std::size_t index) const { return messages_[index]; }
+
+  // The broker has the oldest that is lent.
+  void settle();
+
+  // Takes back all that are lent, to lend them again.
+  void recall() { lent_ = 0; }
+
+ private:
+  void remove(std::size_t index);
+
+  std::shared_ptr<Tally> tally_;
+  std::deque<Message> messages_;
+  std::size_t lent_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace cuttle::mqtt

@@ -1,0 +1,226 @@
+#include "mqtt/session.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+
+namespace cuttle::mqtt {
+namespace {
+
+constexpr std::size_t batch_size = std::size_t{16} << 10U;
+constexpr std::size_t max_unsent_bytes = std::size_t{8} << 20U;
+
+}  // namespace
+
+void Session::begin(Instant now, bool resumed) {
+  output_.clear();
+  requests_.clear();
+  refused_.reset();
+  pinged_at_.reset();
+  must_request_ = true;
+  last_sent_ = last_heard_ = now;
+  if (flights_.empty()) {
+    outbox_.recall();  // from an earlier session
+  }
+  if (!resumed) {
+    unreleased_.clear();
+    obsolete_.clear();
+  }
+  // A broker that has forgotten the session gets the messages again: twice is better than never.
+  for (std::size_t i = 0; i < flights_.size(); ++i) {
+    Flight& flight = flights_[i];
+    flight.since = now;
+    if (flight.awaiting == Awaiting::pubcomp && !resumed) {
+      flight.awaiting = Awaiting::pubrec;
+    }
+    if (flight.awaiting == Awaiting::pubcomp) {
+      output_ += encode_ack(PacketType::pubrel, flight.id);
+    } else if (flight.awaiting != Awaiting::nothing) {
+      output_ += encode_publish(outbox_.lent(i), flight.id, resumed && flight.awaiting != Awaiting::write);
+    }
+  }
+}
+
+void Session::subscribe(Subscriptions wanted) {
+  for (const auto& [filter, qos] : wanted_) {
+    obsolete_.insert(filter);
+  }
+  wanted_ = std::move(wanted);
+  std::erase_if(obsolete_, [this](const std::string& filter) { return wanted_.contains(filter); });
+  requests_.clear();
+  refused_.reset();
+  must_request_ = true;
+}
+
+Result<bool> Session::subscribed() const {
+  if (refused_) {
+    return fail(Code::forbidden, "the broker refused the subscription to {}", quoted(*refused_));
+  }
+  return requests_.empty() && (!must_request_ || wanted_.empty());
+}
+
+Result<std::optional<Publish>> Session::receive(Instant now, Packet packet) {
+  if (output_.size() > max_unsent_bytes) {
+    return fail(Code::exhausted, "the broker sends, but does not read");
+  }
+  last_heard_ = now;
+  if (auto* publish = std::get_if<Publish>(&packet)) {
+    return take_publish(std::move(*publish));
+  }
+  TRY(take_reply(now, std::get<Reply>(packet)));
+  return std::nullopt;
+}
+
+std::optional<Publish> Session::take_publish(Publish publish) {
+  if (publish.message.qos > 0) {
+    output_ += encode_ack(publish.message.qos == 1 ? PacketType::puback : PacketType::pubrec, publish.id);
+  }
+  if (publish.message.qos == 2 && !unreleased_.insert(publish.id).second && publish.duplicate) {
+    return std::nullopt;
+  }
+  return publish;
+}
+
+// An acknowledgement that nothing awaits is passed over: it may be for an earlier connection.
+Result<void> Session::take_reply(Instant now, const Reply& reply) {
+  switch (reply.type) {
+    case PacketType::puback:
+      advance(now, reply.id, Awaiting::puback, Awaiting::nothing);
+      break;
+    case PacketType::pubrec:
+      output_ += encode_ack(PacketType::pubrel, reply.id);
+      advance(now, reply.id, Awaiting::pubrec, Awaiting::pubcomp);
+      break;
+    case PacketType::pubcomp:
+      advance(now, reply.id, Awaiting::pubcomp, Awaiting::nothing);
+      break;
+    case PacketType::pubrel:
+      unreleased_.erase(reply.id);
+      output_ += encode_ack(PacketType::pubcomp, reply.id);
+      break;
+    case PacketType::suback:
+    case PacketType::unsuback:
+      if (auto request = requests_.extract(reply.id); request && !request.mapped().subscribes) {
+        obsolete_.erase(request.mapped().filter);
+      } else if (request && reply.code > 2 && !refused_) {
+        refused_ = std::move(request.mapped().filter);
+      }
+      break;
+    case PacketType::pingresp:
+      pinged_at_.reset();
+      break;
+    default:
+      return fail(Code::unavailable, "malformed MQTT: a second CONNACK");
+  }
+  return {};
+}
+
+void Session::advance(Instant now, PacketId id, Awaiting from, Awaiting to) {
+  const auto flight = std::ranges::find(flights_, id, &Flight::id);
+  if (flight != flights_.end() && flight->awaiting == from) {
+    *flight = {id, to, now};
+    settle();
+  }
+}
+
+void Session::settle() {
+  while (!flights_.empty() && flights_.front().awaiting == Awaiting::nothing) {
+    flights_.erase(flights_.begin());
+    outbox_.settle();
+  }
+}
+
+Result<std::string> Session::poll(Instant now) {
+  if (now >= acknowledgement_due()) {
+    return fail(Code::timed_out, "the broker did not acknowledge in time");
+  }
+  if (now >= ping_due() && pinged_at_) {
+    return fail(Code::timed_out, "no answer to a ping within {}", format_duration(options_.timeouts.ping));
+  }
+  if (now >= ping_due()) {
+    output_ += encode_bare(PacketType::pingreq);
+    pinged_at_ = now;
+  }
+  if (std::exchange(must_request_, false)) {
+    request_subscriptions(now);
+  }
+  launch_messages(now);
+  if (!output_.empty()) {
+    last_sent_ = now;
+  }
+  return std::exchange(output_, {});
+}
+
+void Session::written() {
+  for (Flight& flight : flights_) {
+    if (flight.awaiting == Awaiting::write) {
+      flight.awaiting = Awaiting::nothing;
+    }
+  }
+  settle();
+}
+
+// One filter a packet, as some brokers take only a few.
+void Session::request_subscriptions(Instant now) {
+  requested_at_ = now;
+  for (const std::string& filter : obsolete_) {
+    const PacketId id = unused_id();
+    requests_[id] = {filter, false};
+    output_ += encode_unsubscribe(id, filter);
+  }
+  for (const auto& [filter, qos] : wanted_) {
+    const PacketId id = unused_id();
+    requests_[id] = {filter, true};
+    output_ += encode_subscribe(id, filter, qos);
+  }
+}
+
+void Session::launch_messages(Instant now) {
+  constexpr std::array first_step{Awaiting::write, Awaiting::puback, Awaiting::pubrec};
+  while (flights_.size() < max_in_flight && output_.size() < batch_size && last_launches_ != 0) {
+    const Message* message = outbox_.lend();
+    if (message == nullptr) {
+      return;
+    }
+    if (last_launches_) {
+      --*last_launches_;
+    }
+    flights_.push_back({unused_id(), first_step.at(message->qos), now});
+    output_ += encode_publish(*message, flights_.back().id, false);
+  }
+}
+
+PacketId Session::unused_id() {
+  do {
+    ++last_id_;
+  } while (last_id_ == 0 || requests_.contains(last_id_) ||
+           std::ranges::count(flights_, last_id_, &Flight::id) > 0);
+  return last_id_;
+}
+
+// Subscribing is a part of connecting, so it has that limit too.
+Instant Session::acknowledgement_due() const {
+  const Timeouts& limits = options_.timeouts;
+  Instant due =
+      requests_.empty() ? never : after(requested_at_, std::min(limits.acknowledgement, limits.connect));
+  for (const Flight& flight : flights_) {
+    if (flight.awaiting != Awaiting::nothing && flight.awaiting != Awaiting::write) {
+      due = std::min(due, after(flight.since, limits.acknowledgement));
+    }
+  }
+  return due;
+}
+
+// Silence either way calls for a ping: messages at QoS 0 do not show that the broker is there.
+Instant Session::ping_due() const {
+  if (pinged_at_) {
+    return after(*pinged_at_, options_.timeouts.ping);
+  }
+  const std::chrono::seconds period(options_.connect.keep_alive_seconds);
+  return period == 0s ? never : std::min(last_sent_, last_heard_) + period;
+}
+
+Instant Session::next_due() const { return std::min(acknowledgement_due(), ping_due()); }
+
+}  // namespace cuttle::mqtt

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "mqtt/options.h"
+#include "mqtt/outbox.h"
+#include "mqtt/packet.h"
+
+namespace cuttle::mqtt {
+
+// Topic filters, each with its QoS.
+using Subscriptions = std::map<std::string, int, std::less<>>;
+
+// What a client owes a broker and awaits from it, across connections. It has no socket and no clock:
+// packets and instants go in, and bytes come out.
+class Session {
+ public:
+  static constexpr std::size_t max_in_flight = 16;  // brokers commonly allow 20
+
+  // Both must outlive the session.
+  Session(const Options& options, Outbox& outbox) : options_(options), outbox_(outbox) {}
+
+  // A connection has been accepted. `resumed` says that the broker still has its half of the session.
+  void begin(Instant now, bool resumed);
+
+  // Replaces the subscriptions. All are asked for anew, now and on each later connection.
+  void subscribe(Subscriptions wanted);
+
+  // Whether the broker has granted them all; an error names one that it refused.
+  Result<bool> subscribed() const;
+
+  // Gives the message, if the packet brings a new one. An error ends the connection.
+  Result<std::optional<Publish>> receive(Instant now, Packet packet);
+
+  // What to write next, if anything; then call `written`. An error means that the broker is overdue.
+  Result<std::string> poll(Instant now);
+  void written();
+
+  // When `poll` next has something to say, unless a packet or a message comes first.
+  Instant next_due() const;
+
+  // Leaves the messages that the outbox gets from now on to a later session.
+  void wind_down() { last_launches_ = outbox_.size() - flights_.size(); }
+
+  // After `wind_down`: whether the broker has every message from before it.
+  bool flushed() const { return flights_.empty() && (last_launches_ == 0 || outbox_.size() == 0); }
+
+ private:
+  enum class Awaiting { write, puback, pubrec, pubcomp, nothing };
+
+  // One for each message that the outbox has lent, in the same order.
+  struct Flight {
+    PacketId id;
+    Awaiting awaiting;
+    Instant since;
+  };
+
+  struct Request {
+    std::string filter;
+    bool subscribes;
+  };
+
+  Result<void> take_reply(Instant now, const Reply& reply);
+  std::optional<Publish> take_publish(Publish publish);
+  void advance(Instant now, PacketId id, Awaiting from, Awaiting to);
+  void settle();
+  void request_subscriptions(Instant now);
+  void launch_messages(Instant now);
+  PacketId unused_id();
+  Instant acknowledgement_due() const;
+  Instant ping_due() const;
+
+  const Options& options_;
+  Outbox& outbox_;
+  std::string output_;
+  PacketId last_id_ = 0;
+  std::vector<Flight> flights_;
+  std::optional<std::size_t> last_launches_;  // how many more messages it may send, once it winds down
+  std::set<PacketId> unreleased_;             // QoS 2 messages that were passed on, and may come again
+
+  Subscriptions wanted_;
+  std::set<std::string> obsolete_;  // until the broker confirms their end
+  bool must_request_ = false;
+  std::map<PacketId, Request> requests_;
+  Instant requested_at_;
+  std::optional<std::string> refused_;
+
+  Instant last_sent_;
+  Instant last_heard_;
+  std::optional<Instant> pinged_at_;
+};
+
+}  // namespace cuttle::mqtt

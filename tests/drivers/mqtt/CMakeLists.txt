@@ -1,0 +1,1 @@
+cuttle_test(mqtt_device cuttle::mqtt_device)
