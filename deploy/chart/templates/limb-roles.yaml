@@ -1,0 +1,41 @@
+# Plain YAML, as a remote limb of the embedded API server is granted these roles too.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: cuttle:limb-base
+  labels: {app.kubernetes.io/name: cuttle, edge.cattle.io/aggregate-to-limb: "true"}
+rules:
+  - {apiGroups: [edge.cattle.io], resources: [devicelinks], verbs: [get, list, watch, patch]}
+  # Some clusters ask for "finalizers" of whoever makes an object with a blocking owner reference.
+  - {apiGroups: [edge.cattle.io], resources: [devicelinks/status, devicelinks/finalizers], verbs: [update]}
+  - {apiGroups: [""], resources: [configmaps, secrets], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [events], verbs: [create, patch]}
+---
+# A third party's model brings a role like this one.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: cuttle:limb-models
+  labels: {app.kubernetes.io/name: cuttle, edge.cattle.io/aggregate-to-limb: "true"}
+rules:
+  - apiGroups: [devices.edge.cattle.io]
+    resources: [dummydevices, dummyprotocoldevices, dummyspecialdevices, modbusdevices, mqttdevices, opcuadevices]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [devices.edge.cattle.io]
+    resources:
+      - dummydevices/status
+      - dummyprotocoldevices/status
+      - dummyspecialdevices/status
+      - modbusdevices/status
+      - mqttdevices/status
+      - opcuadevices/status
+    verbs: [update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: cuttle:limb
+  labels: {app.kubernetes.io/name: cuttle}
+aggregationRule:
+  clusterRoleSelectors:
+    - matchLabels: {edge.cattle.io/aggregate-to-limb: "true"}
