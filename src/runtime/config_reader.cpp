@@ -1,7 +1,6 @@
 #include "runtime/config_reader.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include <fmt/format.h>
 
@@ -17,7 +16,7 @@ constexpr std::size_t max_key_size = 128;
 
 std::size_t edit_distance(std::string_view one, std::string_view other) {
   std::vector<std::size_t> row(other.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::generate(row, [next = 0UZ] mutable { return next++; });
   for (const char letter : one) {
     std::size_t diagonal = row[0]++;
     for (std::size_t i = 1; i < row.size(); ++i) {

@@ -1,1 +1,1 @@
-cuttle_test(runtime cuttle::runtime)
+cuttle_test(runtime cuttle::runtime OpenSSL::Crypto)
