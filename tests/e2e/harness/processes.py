@@ -14,19 +14,29 @@ import pytest
 from harness.waiting import PATIENCE, wait_for
 
 SANITIZER_REPORT = re.compile(r"ERROR: \w+Sanitizer|: runtime error: ")
+_given_ports: set[int] = set()
 
 
 def peer(name: str) -> str:
     """The path of a third party's program. Without it the test is skipped, or fails in CI."""
     if found := shutil.which(name, path=os.environ.get("KUBE_BIN", "")) or shutil.which(name):
         return found
+    return missing_peer(f"{name} is neither in KUBE_BIN nor on PATH")
+
+
+def missing_peer(message: str):
     give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-    return give_up(f"{name} is neither in KUBE_BIN nor on PATH")
+    give_up(message)
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    """Never the same twice, as the last one may not be bound yet."""
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            port = server.getsockname()[1]
+        if port not in _given_ports:
+            _given_ports.add(port)
+            return port
 
 
 class Process:
