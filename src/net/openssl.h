@@ -5,7 +5,7 @@
 
 #include <openssl/err.h>
 
-// For this folder's TLS sources only.
+// For sources that call OpenSSL themselves.
 namespace cuttle::net {
 
 template <auto Free>

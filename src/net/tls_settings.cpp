@@ -1,33 +1,12 @@
-#include <openssl/pem.h>
 #include <openssl/ssl.h>
 
-#include "net/openssl.h"
+#include "net/pem.h"
 #include "net/tls.h"
 
 namespace cuttle::net {
 namespace {
 
 using Certificate = Owned<X509, X509_free>;
-
-Owned<BIO, BIO_free> pem_reader(const std::string& pem) {
-  return Owned<BIO, BIO_free>(BIO_new_mem_buf(pem.c_str(), -1));
-}
-
-// Or OpenSSL would ask on the terminal.
-int no_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return -1; }
-
-Result<std::vector<Certificate>> read_certificates(const std::string& pem) {
-  const auto reader = pem_reader(pem);
-  std::vector<Certificate> certificates;
-  while (X509* certificate = PEM_read_bio_X509(reader.get(), nullptr, no_passphrase, nullptr)) {
-    certificates.emplace_back(certificate);
-  }
-  ERR_clear_error();
-  if (certificates.empty()) {
-    return fail(Code::invalid, "no PEM certificate found");
-  }
-  return certificates;
-}
 
 Result<void> use_identity(SSL_CTX* settings, const std::string& certificate_pem, const std::string& key_pem) {
   const auto chain = TRY(within("certificate", read_certificates(certificate_pem)));
@@ -37,11 +16,7 @@ Result<void> use_identity(SSL_CTX* settings, const std::string& certificate_pem,
   for (std::size_t index = 1; index < chain.size(); ++index) {
     SSL_CTX_add1_chain_cert(settings, chain[index].get());
   }
-  const Owned<EVP_PKEY, EVP_PKEY_free> key(
-      PEM_read_bio_PrivateKey(pem_reader(key_pem).get(), nullptr, no_passphrase, nullptr));
-  if (!key) {
-    return fail(Code::invalid, "key: no unencrypted PEM private key found");
-  }
+  const auto key = TRY(within("key", read_private_key(key_pem)));
   if (SSL_CTX_use_PrivateKey(settings, key.get()) != 1 || SSL_CTX_check_private_key(settings) != 1) {
     return fail(Code::invalid, "key: it does not match the certificate");
   }

@@ -1,0 +1,129 @@
+- kind: OPCUADevice
+  shortNames: [opcua]
+  description: An OPC UA server, such as a PLC or a SCADA system, whose variables are subscribed to and written.
+  deviceProperty: '{"name":"string","type":"string","value":"string","updatedAt":"date"}'
+  icon: "data:image/svg+xml,%3Csvg%20xmlns='http://www.w3.org/2000/svg'%20viewBox='0%200%2024%2024'%3E%3Cpath%20d='M3%203h8v4H3zM7%207v12h6M7%2012h6M13%2010h8v4h-8zM13%2017h8v4h-8z'%20fill='none'%20stroke='teal'/%3E%3C/svg%3E"
+  columns:
+    - {name: ENDPOINT, type: string, jsonPath: .spec.protocol.endpoint}
+  spec:
+    description: How to reach the server, and what to read and write.
+    type: object
+    required: [protocol]
+    properties:
+      extension: {$ref: extension}
+      parameters:
+        description: Timing. Durations are written like 500ms, 15s or 1m30s; zero means the default.
+        type: object
+        properties:
+          syncInterval:
+            description: How often the server sends what has changed. It may choose another interval.
+            type: string
+            default: 15s
+          timeout:
+            description: How long connecting, and then each request, may take; kept between 10ms and 1m.
+            type: string
+            default: 10s
+      protocol:
+        description: The way to the server. If it does not offer this policy and mode, nothing else is tried.
+        type: object
+        required: [endpoint]
+        properties:
+          endpoint:
+            description: "opc.tcp://host:port, and any path. It is dialled as given, whatever the server calls itself."
+            type: string
+            pattern: '^opc\.tcp://[^\s]*$'
+          securityPolicy:
+            description: >-
+              The algorithms. All but None need a certificate and a key in `tlsConfig`. Basic128Rsa15 and Basic256
+              are deprecated.
+            type: string
+            enum: [None, Basic128Rsa15, Basic256, Basic256Sha256, Aes128Sha256RsaOaep, Aes256Sha256RsaPss]
+            default: None
+          securityMode:
+            description: What is done to each message. None goes with the policy None, and with no other.
+            type: string
+            enum: [None, Sign, SignAndEncrypt]
+            default: None
+          basicAuth:
+            description: A user name and a password, both of them needed. Without this, the login is anonymous.
+            type: object
+            properties:
+              username: {type: string, description: The user name.}
+              usernameRef: {$ref: reference, description: Where to find the user name if `username` is empty.}
+              password: {type: string, description: The password. Whoever can read the link can read it here.}
+              passwordRef: {$ref: reference, description: Where to find the password if `password` is empty.}
+          tlsConfig:
+            description: The certificates, for a policy other than None.
+            type: object
+            properties:
+              certFilePEM:
+                description: The client's certificate, in PEM. Its first URI name is the application's URI.
+                type: string
+              certFilePEMRef: {$ref: reference, description: Where to find the certificate if `certFilePEM` is empty.}
+              keyFilePEM: {type: string, description: "The certificate's RSA key, in PEM: PKCS#1 or PKCS#8."}
+              keyFilePEMRef: {$ref: reference, description: Where to find the key if `keyFilePEM` is empty.}
+              caFilePEM:
+                description: >-
+                  The server's own certificate, or its authority's, in PEM; there may be several. Without it, any
+                  server is accepted.
+                type: string
+              caFilePEMRef: {$ref: reference, description: Where to find what to trust if `caFilePEM` is empty.}
+              serverName:
+                description: The name that an authority must have issued the certificate for, if not the host in `endpoint`.
+                type: string
+      properties:
+        description: The nodes to subscribe to. Any change in this list writes every `value` again, in this order.
+        type: array
+        x-kubernetes-list-type: map
+        x-kubernetes-list-map-keys: [name]
+        items:
+          type: object
+          required: [name, type, visitor]
+          properties:
+            name: {type: string, description: Names the property in the status.}
+            description: {type: string, description: Free text.}
+            type:
+              description: The type that `value` is written as. What is read has the server's type, whatever this says.
+              type: string
+              enum: &types [float, double, int64, int32, int16, uint64, uint32, uint16, string, boolean, byteString, datetime]
+            readOnly: {type: boolean, description: "Never write, even if there is a `value`."}
+            value:
+              description: >-
+                What to write, once. Nothing is written if it is empty. "[1 2 3]" is an array, except for a string
+                or a byteString.
+              type: string
+            deadband: {$ref: deadband}
+            visitor:
+              description: Where the value is.
+              type: object
+              required: [nodeID]
+              properties:
+                nodeID:
+                  description: "An optional ns=N; and then i=number, s=text, g=GUID or b=base64, as in ns=2;s=Level."
+                  type: string
+                browseName: {type: string, description: Not used.}
+  status:
+    description: The latest values. They stay as they were while the link is Unhealthy.
+    type: object
+    properties:
+      properties:
+        description: One entry for each property, in the spec's order.
+        type: array
+        items:
+          type: object
+          properties:
+            name: {type: string, description: The property's name.}
+            type:
+              description: >-
+                The type of the server's value, or of an array's elements; left out if it is none of these. While
+                there is no value, the property's type.
+              type: string
+              enum: *types
+            value: {type: string, description: What was read. Left out if there is none or the string is empty.}
+            updatedAt: {type: string, format: date-time, description: "When the value arrived, by the node's clock."}
+            sourceTimestamp:
+              description: When the server says that the value arose, or else when the server took it.
+              type: string
+              format: date-time
+            quality: {$ref: quality}
+            error: {$ref: error}

@@ -1,0 +1,1 @@
+cuttle_library(opcua USES net PRIVATE OpenSSL::Crypto)

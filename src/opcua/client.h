@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/context.h"
+#include "base/result.h"
+#include "base/task.h"
+#include "opcua/node_id.h"
+#include "opcua/settings.h"
+#include "opcua/value.h"
+
+namespace cuttle::opcua {
+
+// An OPC UA client for one server and one caller, which never overlaps two calls. After an error, call
+// disconnect(), and then connect() again. It works only while it is called: a caller with nothing else to do
+// waits in next_changes(), which keeps the channel and the session alive.
+class Client {
+ public:
+  virtual ~Client() = default;
+
+  // Gives what is weak about the connection's security, for a log.
+  virtual Task<Result<std::vector<std::string>>> connect(Context ctx) = 0;
+
+  // Closes whatever is open on the server, if the server can be reached before `ctx` ends.
+  virtual Task<void> disconnect(Context ctx) = 0;
+
+  // What a server says about one node is a status, not an error.
+  virtual Task<Result<std::vector<DataValue>>> read(Context ctx, std::vector<NodeId> nodes) = 0;
+  virtual Task<Result<StatusCode>> write(Context ctx, NodeId node, Variant value) = 0;
+
+  // Once for each connection. Gives the changes of the nodes that the server refuses; it goes on asking for
+  // them.
+  virtual Task<Result<std::vector<Change>>> subscribe(Context ctx, std::vector<NodeId> nodes,
+                                                      Duration interval) = 0;
+
+  // Waits for at least one change. The oldest comes first.
+  virtual Task<Result<std::vector<Change>>> next_changes(Context ctx) = 0;
+};
+
+std::unique_ptr<Client> make_client(Settings settings);
+
+}  // namespace cuttle::opcua

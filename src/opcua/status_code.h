@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/result.h"
+
+namespace cuttle::opcua {
+
+// The upper half of an OPC UA status code, which holds its meaning. A server may send any number.
+enum class StatusCode : std::uint16_t {
+  good = 0,
+  bad_encoding_limits_exceeded = 0x8008,
+  bad_timeout = 0x800A,
+  bad_too_many_operations = 0x8010,
+  bad_node_id_invalid = 0x8033,
+  bad_node_id_unknown = 0x8034,
+  bad_request_too_large = 0x80B8,
+  bad_response_too_large = 0x80B9,
+};
+
+constexpr bool is_good(StatusCode status) { return std::to_underlying(status) < 0x4000; }
+constexpr bool is_bad(StatusCode status) { return std::to_underlying(status) >= 0x8000; }
+
+constexpr bool means_no_such_node(StatusCode status) {
+  return status == StatusCode::bad_node_id_unknown || status == StatusCode::bad_node_id_invalid;
+}
+
+// "BadNodeIdUnknown (0x80340000)". A code with no name here is named by its severity.
+std::string describe(StatusCode status);
+
+// For a refused request: Code::exhausted if a smaller one may pass, and Code::expired if it waited too long.
+Error refusal(StatusCode status);
+
+}  // namespace cuttle::opcua

@@ -1,0 +1,1 @@
+cuttle_test(opcua cuttle::opcua OpenSSL::Crypto)
