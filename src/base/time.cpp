@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <ranges>
 
 #include "base/text.h"
 
@@ -36,8 +37,8 @@ std::optional<Duration> duration_unit(std::string_view name) {
 // The part of `unit` that the digits after a decimal point stand for, rounded down.
 Duration fraction_of(Duration unit, std::string_view digits) {
   Duration part{};
-  for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-    part = (part + unit * (*digit - '0')) / 10;
+  for (const char digit : std::views::reverse(digits)) {
+    part = (part + unit * (digit - '0')) / 10;
   }
   return part;
 }

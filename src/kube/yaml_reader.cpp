@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 #include <new>
+#include <ranges>
 #include <utility>
 
 #include <yaml.h>
@@ -178,7 +179,9 @@ class YamlReader {
     if (!merged.is_array() || !std::ranges::all_of(as_array(merged), &Json::is_object)) {
       return refuse("a merge key needs a mapping, or a list of mappings");
     }
-    std::for_each(merged.rbegin(), merged.rend(), [&](const Json& source) { mapping.update(source); });
+    for (const Json& source : std::views::reverse(as_array(merged))) {
+      mapping.update(source);
+    }
     return {};
   }
 
@@ -269,7 +272,9 @@ void simplify_numbers(Json& value) {
   if (value.is_number_float()) {
     value = simplest_number(value.get<double>());
   } else if (value.is_structured()) {
-    std::for_each(value.begin(), value.end(), simplify_numbers);
+    for (Json& inner : value) {
+      simplify_numbers(inner);
+    }
   }
 }
 

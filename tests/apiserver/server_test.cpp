@@ -16,7 +16,7 @@ class Servers : public ::testing::Test {
     return apiserver::Server::open(loop, {.data_folder = folder / name, .listen = {"127.0.0.1", port}});
   }
 
-  std::string file(const Path& name) { return must(read_file(folder / name)); }
+  std::string file(const Path& name) const { return must(read_file(folder / name)); }
 
   // Runs `server` for one request, which has the token if it has no certificate.
   int ask(apiserver::Server& server, net::Request request, const apiserver::KeyPair& identity = {}) {

@@ -51,7 +51,9 @@ void publish_schema(Json& schema, Json& components) {
   });
   for (auto& [keyword, value] : schema.get_ref<Json::object_t&>()) {
     if (keyword == "properties") {
-      std::for_each(value.begin(), value.end(), [&](Json& inner) { publish_schema(inner, components); });
+      for (Json& inner : value) {
+        publish_schema(inner, components);
+      }
     } else if (keyword == "items" || keyword == "additionalProperties") {
       publish_schema(value, components);
     }

@@ -34,7 +34,7 @@ class DefinitionStrategy final : public Strategy {
     }
     if (const Json version = at(storage_version(definition), "name"); version.is_string()) {
       Json& stored = definition["status"]["storedVersions"];
-      if (std::find(stored.begin(), stored.end(), version) == stored.end()) {
+      if (std::ranges::find(stored, version) == stored.end()) {
         stored.push_back(version);
       }
     }

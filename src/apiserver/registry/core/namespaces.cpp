@@ -27,7 +27,7 @@ class NamespaceStrategy final : public Strategy {
     if (!old.is_null()) {
       copy_member(object, old, "spec");
     } else if (Json& finalizers = object["spec"]["finalizers"];
-               std::find(finalizers.begin(), finalizers.end(), contents_finalizer) == finalizers.end()) {
+               std::ranges::find(finalizers, Json(contents_finalizer)) == finalizers.end()) {
       finalizers.push_back(contents_finalizer);
     }
   }
