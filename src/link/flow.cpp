@@ -44,7 +44,7 @@ void set_outcome(Status& status, Step step, const Result<T>& outcome, WallTime n
 
 bool keeps_last_result(const Condition* last, const Progress& progress) {
   return last != nullptr && progress.state == State::pending &&
-         !(last->step == Step::device_connected && last->state == State::holds);
+         (last->step != Step::device_connected || last->state != State::holds);
 }
 
 }  // namespace
