@@ -54,6 +54,7 @@
       resources:
         [configmaps, events, pods, pods/attach, pods/exec, pods/portforward, pods/proxy, replicationcontrollers,
          replicationcontrollers/scale, secrets, serviceaccounts, services, services/proxy]
+    - {verbs: [create], apiGroups: [""], resources: [pods/eviction]}
     - {verbs: [impersonate], apiGroups: [""], resources: [serviceaccounts]}
     - verbs: *everything
       apiGroups: [apps]

@@ -53,9 +53,11 @@ class Collection {
 
   struct ByKey {
     using is_transparent = void;  // NOLINT(readability-identifier-naming)
-    static const kube::ObjectKey& key(const kube::ObjectKey& key) { return key; }
-    static const kube::ObjectKey& key(const RecordPtr& record) { return record->key(); }
-    bool operator()(const auto& left, const auto& right) const { return key(left) < key(right); }
+    bool operator()(const RecordPtr& left, const RecordPtr& right) const {
+      return left->key() < right->key();
+    }
+    bool operator()(const RecordPtr& left, const kube::ObjectKey& right) const { return left->key() < right; }
+    bool operator()(const kube::ObjectKey& left, const RecordPtr& right) const { return left < right->key(); }
   };
   struct Past {
     Change change;

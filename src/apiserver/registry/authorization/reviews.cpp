@@ -103,6 +103,7 @@ Outcome<Json> review_own_rules(const rest::Call& call, const Json& spec) {
     status[rule->urls.empty() ? "resourceRules" : "nonResourceRules"].push_back(rule->to_json());
   }
   std::vector<std::string> faults;
+  faults.reserve(rights.missing_roles.size());
   for (const auto& [role_home, name] : rights.missing_roles) {
     faults.push_back(fmt::format("{}.{} {} not found", role_home.empty() ? "clusterrole" : "role", rbac_group,
                                  quoted(name)));
