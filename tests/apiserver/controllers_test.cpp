@@ -57,6 +57,13 @@ TEST_F(Controllers, ANamespaceGoesAfterItsContentsAcrossARestart) {
   EXPECT_EQ(send("POST " + plant + "/secrets", "metadata: {name: late}").code, 403);
   until_gone(plant + "/secrets/free");
   until_deleting(plant + "/configmaps/held");
+  eventually([&] {
+    const Json body = expect("GET " + plant).body;
+    return at(apiserver::find_condition(body, "NamespaceContentRemaining"), "message") ==
+               "Objects remain of: configmaps" &&
+           at(apiserver::find_condition(body, "NamespaceFinalizersRemaining"), "message") ==
+               "Objects wait for: test.example/hold";
+  });
   EXPECT_EQ(send("GET " + plant).code, 200);
   release(plant + "/configmaps/held");
   until_gone(plant);

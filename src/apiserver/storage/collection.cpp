@@ -7,7 +7,7 @@ namespace {
 
 // What history keeps alive: the newer state is either current, or counted by the next change.
 std::size_t history_cost(const Change& change) {
-  return sizeof(Change) + (change.before ? sizeof(Record) + change.before->text().size() : 0);
+  return sizeof(Change) + (change.before ? sizeof(Record) + change.before->packed().size() : 0);
 }
 
 bool lies_in(const std::string& namespace_name, const kube::ObjectKey& key) {
@@ -89,13 +89,13 @@ void Collection::end_watches() {
 }
 
 void Collection::insert(RecordPtr record) {
-  record_bytes_ += record->text().size();
+  record_bytes_ += record->packed().size();
   records_.insert(std::move(record));
 }
 
 void Collection::apply(const Change& change, Instant now) {
   if (change.before) {
-    record_bytes_ -= change.before->text().size();
+    record_bytes_ -= change.before->packed().size();
     records_.erase(change.before);
   }
   if (change.after) {

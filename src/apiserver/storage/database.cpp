@@ -56,7 +56,7 @@ Task<Result<Database::Lock>> Database::lock(Context ctx, Slot slot) {
 Task<Result<RecordPtr>> Database::put(const Lock& lock, Json object, SelectableFields fields) {
   const Slot& slot = lock.slot();
   RecordPtr record = Record::make(slot.key, ++last_issued_, loop_.wall_time(), std::move(object), fields);
-  if (record->text().size() > max_record_bytes) {
+  if (record->packed().size() > max_record_bytes) {
     co_return fail(Code::exhausted, "the object is larger than the limit of {} bytes", max_record_bytes);
   }
   CO_TRY(co_await submit({slot.collection->name(), record->revision(), slot.find(), record}));

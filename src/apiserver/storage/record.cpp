@@ -5,9 +5,7 @@
 namespace cuttle::apiserver {
 
 Record::Record(kube::ObjectKey key, Revision revision, WallTime written, std::string text)
-    : key_(std::move(key)), revision_(revision), written_(written), text_(std::move(text)) {
-  text_.shrink_to_fit();
-}
+    : key_(std::move(key)), revision_(revision), written_(written), text_(std::move(text)) {}
 
 RecordPtr Record::make(kube::ObjectKey key, Revision revision, WallTime written, Json object,
                        const SelectableFields& fields) {
@@ -17,7 +15,7 @@ RecordPtr Record::make(kube::ObjectKey key, Revision revision, WallTime written,
   return record;
 }
 
-Json Record::decode() const { return parse_json(text_).value_or(Json()); }
+Json Record::decode() const { return parse_json(text()).value_or(Json()); }
 
 const Record::Summary& Record::summary() const {
   if (!summary_) {

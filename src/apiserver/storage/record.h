@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "apiserver/storage/packed_text.h"
 #include "base/json.h"
 #include "base/time.h"
 #include "kube/resource.h"
@@ -44,7 +45,8 @@ class Record {
   WallTime written() const { return written_; }
 
   // Compact JSON with sorted keys.
-  const std::string& text() const { return text_; }
+  std::string text() const { return text_.unpacked(); }
+  const PackedText& packed() const { return text_; }
   // Null if the text was damaged on disk.
   Json decode() const;
 
@@ -58,7 +60,7 @@ class Record {
   kube::ObjectKey key_;
   Revision revision_;
   WallTime written_;
-  std::string text_;
+  PackedText text_;
   mutable std::optional<Summary> summary_;
   mutable SelectableFields fields_;
   mutable std::vector<std::string> field_values_;

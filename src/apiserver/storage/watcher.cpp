@@ -11,7 +11,7 @@ std::optional<Watcher::Event> Watcher::take() {
   }
   Event event = std::move(backlog_.front());
   backlog_.pop_front();
-  backlog_bytes_ -= event.record->text().size();
+  backlog_bytes_ -= event.record->packed().size();
   return event;
 }
 
@@ -33,7 +33,7 @@ void Watcher::offer(const Change& change, RecordPtr& departed) {
     }
     backlog_.push_back({EventType::deleted, departed});
   }
-  backlog_bytes_ += backlog_.back().record->text().size();
+  backlog_bytes_ += backlog_.back().record->packed().size();
   stirred_.notify_all();
 }
 
