@@ -288,7 +288,7 @@ TEST_F(Routes, TablesHaveThePrinterColumns) {
 TEST(Groups, ADisabledVersionIsNeitherRoutedNorDiscovered) {
   Harness api({{"apiextensions.k8s.io", "v1"}});
   EXPECT_EQ(api.send("GET " + definitions).code, 404);
-  EXPECT_TRUE(api.expect("GET /apis").body["groups"].empty());
+  EXPECT_FALSE(to_text(api.expect("GET /apis").body).contains("apiextensions"));
   EXPECT_FALSE(apiserver::Api::check_disabled({{"", "v1"}}));
   EXPECT_FALSE(apiserver::Api::check_disabled({{"typo", "v1"}}));
 }

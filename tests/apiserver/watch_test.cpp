@@ -52,7 +52,8 @@ TEST_F(Watches, ByNameSeeOnlyThatObjectAndItsDeletionHasANewVersion) {
 TEST_F(Watches, GetBookmarksAndEndOnTime) {
   const auto watching = watch(maps + "?allowWatchBookmarks=true&timeoutSeconds=90");
   const std::string version = expect("POST /api/v1/nodes", "metadata: {name: a}").version();
-  EXPECT_EQ(at(events(*watching, 61s).at(0), "object", "metadata", "resourceVersion"), version);
+  const std::string marked = text_at(events(*watching, 61s).at(0), "object", "metadata", "resourceVersion");
+  EXPECT_GE(std::stoll(marked), std::stoll(version));  // the server's own controllers write too
   EXPECT_EQ(event_names(*watching, 30s), "BOOKMARK, END");
   EXPECT_EQ(event_names(*watch(maps + "?timeoutSeconds=90"), 91s), "END");
 }

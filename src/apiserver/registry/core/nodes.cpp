@@ -23,7 +23,7 @@ Json node_roles(const Json& node, WallTime /*now*/) {
   for (const auto& [label, value] : as_object(at(node, "metadata", "labels"))) {
     if (label.starts_with(prefix)) {
       roles.insert(std::string_view(label).substr(prefix.size()));
-    } else if (label == "kubernetes.io/role" && value != "") {
+    } else if (label == "kubernetes.io/role" && !as_text(value).empty()) {
       roles.insert(as_text(value));
     }
   }

@@ -7,6 +7,7 @@ Volume:
     name: 1 always<string> Unique in the pod.
 
 VolumeSource:
+  embeds: 0 OlderVolumeSource
   properties:
     hostPath:
       is: 1 object A file or folder of the node.
@@ -83,27 +84,6 @@ VolumeSource:
       properties:
         reference: 1 string The image.
         pullPolicy: 2 string When to fetch it.
-    gcePersistentDisk: 3 OlderVolumeSource
-    awsElasticBlockStore: 4 OlderVolumeSource
-    gitRepo: 5 OlderVolumeSource
-    iscsi: 8 OlderVolumeSource
-    glusterfs: 9 OlderVolumeSource
-    rbd: 11 OlderVolumeSource
-    flexVolume: 12 OlderVolumeSource
-    cinder: 13 OlderVolumeSource
-    cephfs: 14 OlderVolumeSource
-    flocker: 15 OlderVolumeSource
-    fc: 17 OlderVolumeSource
-    azureFile: 18 OlderVolumeSource
-    vsphereVolume: 20 OlderVolumeSource
-    quobyte: 21 OlderVolumeSource
-    azureDisk: 22 OlderVolumeSource
-    photonPersistentDisk: 23 OlderVolumeSource
-    portworxVolume: 24 OlderVolumeSource
-    scaleIO: 25 OlderVolumeSource
-    storageos: 27 OlderVolumeSource
-
-OlderVolumeSource: opaque Storage that predates CSI drivers. It is kept as sent, unchecked.
 
 KeyToPath:
   description: An entry, and the file that shows it.
@@ -177,7 +157,11 @@ VolumeClaimSpec:
     storageClassName: 5 opt<string> The class of storage.
     volumeMode: {is: 6 opt<string> Filesystem or Block., default: Filesystem}
     dataSource: {is: 7 VolumeDataSource, atomic: true}
-    dataSourceRef: 8 VolumeDataSource
+    dataSourceRef:
+      is: 8 object The same, from any namespace.
+      embeds: 0 VolumeDataSource
+      properties:
+        namespace: 4 opt<string> Its namespace.
     volumeAttributesClassName: 9 opt<string> Further settings for the driver.
 
 VolumeDataSource:
@@ -186,4 +170,3 @@ VolumeDataSource:
     apiGroup: 1 opt<string> Its API group.
     kind: 2 always<string> Its kind.
     name: 3 always<string> Its name.
-    namespace: 4 opt<string> Its namespace, for dataSourceRef only.
