@@ -1,16 +1,30 @@
 #include "adaptor/registry.h"
 
 #include <map>
+#include <set>
 
 #include "base/log.h"
 #include "base/task_group.h"
 #include "base/text.h"
 #include "net/grpc.h"
+#include "net/socket.h"
 
 namespace cuttle::adaptor {
 namespace {
 
 constexpr std::size_t max_adaptors = 256;
+constexpr Duration socket_sweep_interval = 10s;
+
+// Octopus's adaptors cannot start while the socket of a killed one is there, and leave that to the limb.
+void sweep_sockets(const Path& folder, const std::set<Path>& in_use) {
+  std::error_code error;
+  for (std::filesystem::directory_iterator entry(folder, error); !error && entry != end(entry);
+       entry.increment(error)) {
+    if (entry->path().extension() == ".sock" && !in_use.contains(entry->path().filename())) {
+      std::ignore = net::clear_stale_socket(entry->path());
+    }
+  }
+}
 
 class GrpcDeviceStream final : public DeviceStream {
  public:
@@ -59,6 +73,7 @@ class SocketRegistry final : public Registry {
 
   Task<void> run(Context ctx) override {
     TaskGroup channels(ctx);
+    channels.spawn(keep_sweeping(channels.context()));
     const net::GrpcMethods methods{
         {std::string(register_method), net::unary([this, &channels](Context call_ctx, std::string request) {
            return serve_register(std::move(call_ctx), std::move(request), channels);
@@ -78,6 +93,16 @@ class SocketRegistry final : public Registry {
   void on_change(OnChange callback) override { on_change_ = std::move(callback); }
 
  private:
+  Task<void> keep_sweeping(Context ctx) {
+    while (co_await sleep_for(ctx, socket_sweep_interval)) {
+      std::set<Path> in_use{limb_socket};
+      for (const auto& [name, adaptor] : adaptors_) {
+        in_use.insert(adaptor->endpoint);
+      }
+      sweep_sockets(folder_, in_use);
+    }
+  }
+
   Task<Result<std::string>> serve_register(Context ctx, std::string bytes, TaskGroup& channels) {
     const auto registered = co_await admit(ctx.with_timeout(10s), std::move(bytes), channels);
     if (!registered) {
@@ -146,6 +171,7 @@ class SocketRegistry final : public Registry {
 
 Result<std::unique_ptr<Registry>> listen_for_adaptors(EventLoop& loop, const Path& socket_folder) {
   TRY(make_private_folder(socket_folder));
+  sweep_sockets(socket_folder, {limb_socket});
   return std::make_unique<SocketRegistry>(socket_folder,
                                           TRY(net::listen_unix(loop, socket_folder / limb_socket)));
 }

@@ -12,6 +12,9 @@ namespace {
 
 constexpr std::size_t max_error_size = 4096;
 
+// Octopus's limb drops every status until it has marked the link healthy, so always the first.
+constexpr Duration first_heartbeat_delay = 5s;
+
 // Between 4.5 and 5 minutes, so that devices that began together drift apart.
 Duration heartbeat_interval() { return 4min + jitter(1min); }
 
@@ -42,8 +45,11 @@ void Reporter::report(const driver::Status& status) {
     report_error(fmt::format("the device's status is larger than {} bytes", net::max_grpc_message_size));
     return;
   }
+  if (!healthy()) {
+    first_heartbeat_ = now + first_heartbeat_delay;
+  }
   fingerprint_ = seen;
-  heartbeat_due_ = now + heartbeat_interval();
+  heartbeat_due_ = now < first_heartbeat_ ? first_heartbeat_ : now + heartbeat_interval();
   publish(std::move(reply));
 }
 

@@ -114,27 +114,9 @@ Result<ListenerPtr> bind_host(EventLoop& loop, const HostPort& address) {
   return listener;
 }
 
-Result<void> clear_stale_socket(const Path& path, const SocketAddress& address) {
-  struct stat status{};
-  if (::lstat(path.c_str(), &status) != 0) {
-    return {};
-  }
-  if (!S_ISSOCK(status.st_mode)) {
-    return fail(Code::invalid, "a file that is no socket is in the way");
-  }
-  const auto probe = TRY(open_socket(AF_UNIX));
-  if (::connect(probe.get(), address.get(), address.size) == 0 || errno == EAGAIN) {
-    return fail(Code::conflict, "another process is listening there");
-  }
-  if (errno != ECONNREFUSED || ::unlink(path.c_str()) != 0) {
-    return fail(socket_error(errno));
-  }
-  return {};
-}
-
 Result<ListenerPtr> bind_unix(EventLoop& loop, const Path& path) {
   const auto address = TRY(unix_address(path));
-  TRY(clear_stale_socket(path, address));
+  TRY(clear_stale_socket(path));
   auto socket = TRY(open_socket(AF_UNIX));
   // Nobody can connect before listen(), so the mode is set in time.
   if (::bind(socket.get(), address.get(), address.size) != 0 ||
@@ -147,6 +129,25 @@ Result<ListenerPtr> bind_unix(EventLoop& loop, const Path& path) {
 Task<void> hold_permit_during(Task<void> task, Semaphore::Permit /*permit*/) { co_await task; }
 
 }  // namespace
+
+Result<void> clear_stale_socket(const Path& path) {
+  struct stat status{};
+  if (::lstat(path.c_str(), &status) != 0) {
+    return {};
+  }
+  if (!S_ISSOCK(status.st_mode)) {
+    return fail(Code::invalid, "a file that is no socket is in the way");
+  }
+  const auto address = TRY(unix_address(path));
+  const auto probe = TRY(open_socket(AF_UNIX));
+  if (::connect(probe.get(), address.get(), address.size) == 0 || errno == EAGAIN) {
+    return fail(Code::conflict, "another process is listening there");
+  }
+  if (errno != ECONNREFUSED || ::unlink(path.c_str()) != 0) {
+    return fail(socket_error(errno));
+  }
+  return {};
+}
 
 Result<ListenerPtr> listen_tcp(EventLoop& loop, const HostPort& address) {
   return within("cannot listen on " + to_string(address), bind_host(loop, address));

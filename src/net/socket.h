@@ -33,6 +33,9 @@ Task<Result<std::vector<SocketAddress>>> resolve(Context ctx, HostPort address);
 
 Result<FileDescriptor> open_socket(int family);
 
+// Removes a unix socket's file if nobody listens there. Code::conflict means that somebody does.
+Result<void> clear_stale_socket(const Path& path);
+
 StreamPtr make_socket_stream(Pollable socket, int family, std::string peer);
 
 }  // namespace cuttle::net

@@ -1,6 +1,8 @@
 #include <random>
 #include <set>
 
+#include <sys/stat.h>
+
 #include "adaptor/fingerprint.h"
 #include "adaptor/fixture.h"
 
@@ -104,6 +106,9 @@ TEST_F(Hosting, OnlyChangesAndHeartbeatsAreSent) {
   EXPECT_EQ(heard(), Heard{});
   plant.set({{"value", 2}, {"updatedAt", "b"}});
   EXPECT_EQ(heard(), Heard{R"({"updatedAt":"b","value":2})"});
+  loop.advance(5s);
+  plant.set({{"value", 2}, {"updatedAt", "early"}});
+  EXPECT_EQ(heard(), Heard{R"({"updatedAt":"early","value":2})"});
   loop.advance(4min);
   plant.set({{"value", 2}, {"updatedAt", "c"}});
   EXPECT_EQ(heard(), Heard{});
@@ -230,6 +235,24 @@ TEST_F(Hosting, AnAdaptorListensAgainIfItsSocketWasRemoved) {
   stream = registry->find(fake_adaptor)->open();
   ask();
   EXPECT_EQ(heard().size(), 1);
+}
+
+TEST_F(Hosting, ALimbRemovesTheSocketsOfDeadAdaptorsAndNothingElse) {
+  const Path dead = sockets / "dead.sock";
+  const auto unregistered = must(net::listen_unix(loop, sockets / "starting.sock"));
+  must(write_private_file(sockets / "file.sock", ""));
+
+  stop_limb();
+  ASSERT_EQ(::mknod(dead.c_str(), S_IFSOCK | S_IRWXU, 0), 0);
+  start_limb();
+  EXPECT_FALSE(std::filesystem::exists(dead));
+
+  ASSERT_EQ(::mknod(dead.c_str(), S_IFSOCK | S_IRWXU, 0), 0);
+  loop.advance(10s);
+  EXPECT_FALSE(std::filesystem::exists(dead));
+  for (const char* kept : {"starting.sock", "file.sock", "fake.sock", "limb.sock"}) {
+    EXPECT_TRUE(std::filesystem::exists(sockets / kept)) << kept;
+  }
 }
 
 TEST_F(Hosting, SocketsArePrivateAndHaveOneOwner) {
