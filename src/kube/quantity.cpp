@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <limits>
+#include <ranges>
 
 #include "base/text.h"
 
@@ -22,9 +23,9 @@ struct Decimal {
   int exponent = 0;
 
   void multiply_and_add(int factor, int carry) {
-    for (auto digit = digits.rbegin(); digit != digits.rend(); ++digit) {
-      carry += (*digit - '0') * factor;
-      *digit = static_cast<char>('0' + carry % 10);
+    for (char& digit : std::views::reverse(digits)) {
+      carry += (digit - '0') * factor;
+      digit = static_cast<char>('0' + carry % 10);
       carry /= 10;
     }
     digits.insert(0, std::to_string(carry));
