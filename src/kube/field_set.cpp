@@ -1,5 +1,6 @@
 #include "kube/field_set.h"
 
+#include "base/text.h"
 #include "kube/json_values.h"
 
 namespace cuttle::kube {
@@ -37,16 +38,15 @@ Json take_fields(Json& node, const Json& claim) {
   const bool member = FieldSet::is_member(node);
   const bool claimed = FieldSet::is_member(claim);
   Json taken = Json::object();
-  for (const auto& [step, claim_below] : as_object(claim)) {
-    if (const auto below = node.find(step); below != node.end() && step != ".") {
-      if (Json part = take_fields(*below, claim_below); !part.is_null()) {
+  auto& steps = node.get_ref<Json::object_t&>();
+  for (auto& [step, below] : steps) {
+    if (const auto claim_below = claim.find(step); claim_below != claim.end() && step != ".") {
+      if (Json part = take_fields(below, *claim_below); !part.is_null()) {
         taken[step] = std::move(part);
-      }
-      if (below->is_null()) {
-        node.erase(below);
       }
     }
   }
+  std::erase_if(steps, [](const auto& entry) { return entry.second.is_null(); });
   set_membership(node, member && !claimed);
   set_membership(taken, member && claimed);
   return taken;
@@ -100,12 +100,13 @@ std::string spell_step(std::string_view step) {
 }
 
 void spell_paths(const Json& node, const std::string& path, std::vector<std::string>& paths) {
+  constexpr std::size_t max_path_size = 512;  // or one long key would be copied for each field below it
   if (FieldSet::is_member(node)) {
     paths.push_back(path);
   }
   for (const auto& [step, below] : as_object(node)) {
     if (step != ".") {
-      spell_paths(below, path + spell_step(step), paths);
+      spell_paths(below, shorten(path + spell_step(step), max_path_size), paths);
     }
   }
 }

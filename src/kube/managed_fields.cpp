@@ -32,7 +32,7 @@ struct ManagerEntry {
 
   std::string description() const {
     return quoted(manager) + (subresource.empty() ? "" : " with subresource " + quoted(subresource)) +
-           (applied ? "" : " using " + printable(api_version));
+           (applied ? "" : " using " + printable(shorten(api_version, 256)));
   }
 };
 
@@ -209,7 +209,7 @@ Json without_times(Json metadata) {
     for (Json& item : items) {
       item.erase("time");
     }
-    std::sort(items.begin(), items.end());
+    std::ranges::sort(items.get_ref<Json::array_t&>(), std::less());
   }
   return metadata;
 }

@@ -37,7 +37,7 @@ TEST_F(ManagedFields, TheDeepestObjectStaysWritable) {
   define_fans();
   std::string nested = "1";
   for (int depth = 2; depth < apiserver::Store::max_object_depth; ++depth) {
-    nested = "{a: " + nested + "}";
+    nested = fmt::format("{{a: {}}}", nested);
   }
   EXPECT_EQ(apply(fans + "/a", fan("", "spec: {room: hall, extra: " + nested + "}")).code, 201);
   EXPECT_EQ(send("MERGE " + fans + "/a", "spec: {room: shed}").code, 200);

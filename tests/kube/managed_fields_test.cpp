@@ -70,6 +70,12 @@ TEST(FieldSets, ReadOnlyFieldsV1) {
   }
 }
 
+TEST(FieldSets, ALongKeyIsNotCopiedIntoEveryPath) {
+  const FieldSet set(Json{{"f:" + std::string(100'000, 'x'), yaml("{'f:a': {}, 'f:b': {}}")}});
+  ASSERT_EQ(set.paths().size(), 2);
+  EXPECT_LT(set.paths().front().size(), 1000);
+}
+
 class Ownership : public ::testing::Test {
  public:
   static FieldWriter writer(std::string manager) {

@@ -33,7 +33,7 @@ Refusal apply_conflicts(std::span<const kube::FieldConflict> conflicts) {
   Status status(409, fmt::format("Apply failed with {} conflict{}:", conflicts.size(), several ? "s" : ""));
   std::string_view owner;
   for (const kube::FieldConflict& conflict : conflicts.first(std::min(conflicts.size(), max_listed))) {
-    const std::string path = printable(shorten(conflict.path, 1024));
+    const std::string path = printable(conflict.path);
     if (conflict.owner != owner) {
       status.message += fmt::format("{}conflict{} with {}:", owner.empty() ? " " : "\n", several ? "s" : "",
                                     conflict.owner);

@@ -21,7 +21,7 @@ Outcome<> check_types(const Kind& kind, const kube::Schema& schema, const Json& 
 
 Outcome<> settle_type_field(const Kind& kind, Json& object, const char* field, const std::string& wanted) {
   Json& given = object[field];
-  if (kind.built_in && (given.is_null() || given == "")) {
+  if (kind.built_in && (given.is_null() || (given.is_string() && as_text(given).empty()))) {
     given = wanted;
   }
   if (given != wanted) {

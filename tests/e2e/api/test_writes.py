@@ -135,6 +135,16 @@ def test_finalizers_hold_a_deleted_object(api, pumps):
     assert api.get(path) is None
 
 
+@pytest.mark.parametrize(
+    ("policy", "finalizers"),
+    [("Background", []), ("Foreground", ["foregroundDeletion"]), ("Orphan", ["orphan"])],
+)
+def test_a_propagation_policy_becomes_a_finalizer(api, pumps, policy, finalizers):
+    api.create(pumps, pump("a"))
+    reply = api.ask("DELETE", f"{pumps}/a", {"propagationPolicy": policy})
+    assert (reply.code, reply.body["metadata"].get("finalizers", [])) == (200, finalizers)
+
+
 def test_deleting_a_collection_follows_the_selector(api, pumps):
     for name in "abc":
         api.create(pumps, pump(name, {"labels": {"name": name}}))
