@@ -38,7 +38,10 @@ Result<const Json*> look_up(std::string_view path, const Scope& scope) {
 }
 
 bool is_set(const Json& value) {
-  return !value.empty() && value != false && value != 0 && value != "";  // null is empty too
+  if (value.is_string()) {
+    return !as_text(value).empty();
+  }
+  return !value.empty() && value != false && value != 0;  // null is empty too
 }
 
 Result<std::string> evaluate(std::string_view action, const Scope& scope) {
