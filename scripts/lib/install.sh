@@ -8,13 +8,15 @@
     libboost1.81-dev libcli11-dev libfmt-dev libnghttp2-dev libprotobuf-dev libre2-dev libsqlite3-dev
     libssl-dev libyaml-dev nlohmann-json3-dev
   )
-  test_build_packages=(ccache libclang-rt-19-dev libgmock-dev libgtest-dev libgrpc++-dev protobuf-compiler-grpc)
+  test_build_packages=(
+    ccache libclang-rt-19-dev libgmock-dev libgtest-dev libgrpc++-dev llvm-19 protobuf-compiler-grpc
+  )
   peer_packages=(
     curl mbpoll mosquitto openssl python3-grpcio python3-paho-mqtt python3-protobuf python3-pymodbus
     python3-pytest python3-serial python3-serial-asyncio python3-yaml socat
   )
   image_packages=(binutils ca-certificates)
-  lint_packages=(clang-format-19 clang-tidy-19 shellcheck)
+  lint_packages=(clang-format-19 clang-tidy-19 mypy shellcheck)
 }
 
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/cuttle
@@ -113,4 +115,14 @@ install_helm() {
   else
     lacking "helm (on PATH or in KUBE_BIN)"
   fi
+}
+
+# Installs node-opcua and eslint, again whenever the lock file changes. Another Node.js may bring its own npm.
+install_opcua_server() {
+  local folder=tests/e2e/opcua_server
+  command -v npm >/dev/null || install_packages nodejs npm
+  cmp -s "$folder/package-lock.json" "$folder/node_modules/.installed" && return
+  say "Installing with npm into $folder"
+  npm ci --prefix "$folder" --ignore-scripts --no-audit --no-fund &&
+    cp "$folder/package-lock.json" "$folder/node_modules/.installed"
 }

@@ -32,12 +32,19 @@ def units_of(build: Path, targets: list[str]) -> list[Path]:
         if not targets or any(f"CMakeFiles/{target}.dir/" in entry["command"] for target in targets)
     }
     sizes = {unit: sum(source.stat().st_size for source in own_sources(unit)) for unit in units}
-    return sorted((unit for unit in units if sizes[unit]), key=sizes.get, reverse=True)
+    return sorted((unit for unit in units if sizes[unit]), key=lambda unit: sizes[unit], reverse=True)
 
 
 def is_clean(build: Path, unit: Path) -> bool:
     # To clang-tidy, the files in a unity unit are headers: HeaderFilterRegex lets their findings show.
-    command = ["clang-tidy-19", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", "-p", build, unit]
+    command: list[str | Path] = [
+        "clang-tidy-19",
+        "--quiet",
+        f"--config-file={ROOT / '.clang-tidy'}",
+        "-p",
+        build,
+        unit,
+    ]
     command.append("--checks=-bugprone-suspicious-include")  # a unity unit includes .cpp files
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode != 0:
