@@ -19,7 +19,7 @@ Result<Path> confine(const Path& path, const std::vector<Path>& folders, std::st
   // A ".." after a folder that is missing would be resolved by its spelling alone.
   const bool plain =
       path.is_absolute() && !path.native().contains('\0') && std::ranges::count(path, "..") == 0;
-  const Path real = plain ? resolved(path) : Path();
+  Path real = plain ? resolved(path) : Path();
   for (const Path& folder : folders) {
     const Path inside = real.lexically_relative(resolved(folder));
     if (plain && !real.empty() && !inside.empty() && *inside.begin() != "..") {

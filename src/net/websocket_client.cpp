@@ -60,7 +60,9 @@ Result<std::optional<WsFrameHead>> read_frame_head(std::string_view bytes) {
   const bool data = head.opcode == continuation || head.opcode == binary;
   const bool control = head.opcode == close || head.opcode == ping || head.opcode == pong;
   const bool masked = byte(1) >= 0x80;
-  if (masked || !(data || (control && byte(0) >= 0x80 && byte(1) <= longest_short_frame))) {
+  const bool whole_and_short = byte(0) >= 0x80 && byte(1) <= longest_short_frame;
+  const bool allowed = data || (control && whole_and_short);
+  if (masked || !allowed) {
     return fail(Code::unavailable, "a WebSocket frame is malformed, or not binary");
   }
   if (head.payload_size > longest_short_frame) {

@@ -1,7 +1,6 @@
 #include "mqtt/session.h"
 
 #include <algorithm>
-#include <numeric>
 #include <random>
 
 #include <gtest/gtest.h>
@@ -173,7 +172,7 @@ std::vector<int> deliver_through_breaks(std::mt19937& random, int count, int qos
 TEST(MqttDelivery, LosesNothingKeepsTheOrderAndAtQos2RepeatsNothing) {
   std::mt19937 random(2);
   std::vector<int> all(40);
-  std::iota(all.begin(), all.end(), 0);
+  std::ranges::generate(all, [next = 0]() mutable { return next++; });
   for (int round = 0; round < 80; ++round) {
     const int qos = 1 + round % 2;
     const bool broker_remembers = round % 4 < 2;

@@ -16,7 +16,7 @@ Result<Property> read_property(std::string_view name, const Field& field) {
   for (const char* key : {"name", "description", "type", "path", "readOnly", "qos", "retained", "operator",
                           "contentType", "annotations"}) {
     const Json& value = member(field.json(), key);
-    if (!value.empty() && value != "") {
+    if (value.is_string() ? !as_text(value).empty() : !value.empty()) {
       property.echo[key] = value;
     }
   }

@@ -70,7 +70,7 @@ TEST(JsonPath, AValueKeepsItsBytes) {
 TEST(JsonPath, WhatIsLeftOutIsRefusedByName) {
   std::string nested;
   for (int depth = 0; depth < 100; ++depth) {
-    nested = "#(" + nested + ')';
+    nested.insert(0, "#(").push_back(')');
   }
   for (const auto& [path, cause] : PathCases{{"l.@reverse.0", "the modifier @reverse"},
                                              {R"(@pretty:{"indent":""})", "the modifier @pretty"},
