@@ -35,7 +35,7 @@ class MqttSession final : public driver::Session, mqtt::Client::Observer {
     for (;;) {
       if (const auto& health = client_->health(); health && *health) {
         publish_writes();
-        sink.report(readings_.status());
+        deadbands_->report(sink, readings_.status());
         reported_.reset();
       } else if (health && (health->error() != reported_ || needs_another_run(health->error()))) {
         reported_ = health->error();
@@ -66,6 +66,7 @@ class MqttSession final : public driver::Session, mqtt::Client::Observer {
       readings_.doubt_all("no message since the connection was changed");
     }
     readings_.follow(std::move(spec.properties));
+    deadbands_ = std::move(spec.deadbands);
     subscriptions_ = std::move(spec.subscriptions);
     client_->subscribe(subscriptions_);
     unpublished_ = std::move(spec.writes);
@@ -122,6 +123,7 @@ class MqttSession final : public driver::Session, mqtt::Client::Observer {
   std::shared_ptr<mqtt::Outbox> outbox_;
   mqtt::Subscriptions subscriptions_;
   Readings readings_;
+  std::optional<driver::Deadbands> deadbands_;
   std::optional<std::vector<Write>> unpublished_;
   StringMap published_;            // each write's source, and its revision
   std::optional<Error> reported_;  // what `run` last failed with, if it has been silent since

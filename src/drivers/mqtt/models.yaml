@@ -67,6 +67,7 @@
             operator:
               $ref: mqttOperator
               description: Under AttributedTopic, it replaces the message's operator as a whole.
+            deadband: {$ref: deadband}
             contentType: {type: string, description: "For readers, such as application/json."}
             annotations:
               description: Free notes, such as a unit.

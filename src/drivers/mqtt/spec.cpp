@@ -14,7 +14,7 @@ Result<Property> read_property(std::string_view name, const Field& field) {
   const std::string_view path = TRY(field["path"].text(""));
   Property property{.name = std::string(name), .path = std::string(path.empty() ? name : path)};
   for (const char* key : {"name", "description", "type", "path", "readOnly", "qos", "retained", "operator",
-                          "contentType", "annotations"}) {
+                          "contentType", "annotations", "deadband"}) {
     const Json& value = member(field.json(), key);
     if (value.is_string() ? !as_text(value).empty() : !value.empty()) {
       property.echo[key] = value;
@@ -98,7 +98,13 @@ Result<Spec> read_spec(const Device& device, const mqtt::Access& access) {
   const Pattern* pattern = TRY(root["protocol"]["pattern"].choice(patterns));
   Spec spec{.options = TRY(mqtt::read_options(root["protocol"], device, access))};
   spec.options.queue_depth = 2 * max_properties;  // a write must not make room by dropping another
-  TRY(pattern->read(device, TRY(root["properties"].named_items(max_properties)), spec));
+  const Field::Named properties = TRY(root["properties"].named_items(max_properties));
+  TRY(pattern->read(device, properties, spec));
+  std::size_t index = 0;
+  for (const auto& [name, field] : properties) {
+    const std::string_view type = TRY(field["type"].text(""));
+    TRY(spec.deadbands.add(index++, field, type.empty() || type == "int" || type == "float"));
+  }
   return spec;
 }
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "driver/driver.h"
+#include "driver/deadband.h"
 #include "drivers/mqtt/path.h"
 #include "mqtt/session.h"
 
@@ -33,6 +33,9 @@ struct Spec {
   std::vector<Property> properties;
   mqtt::Subscriptions subscriptions;
   std::vector<Write> writes;
+  driver::Deadbands deadbands{{{"value", "text"}, [](const driver::Status& entry) {
+                                 return driver::number_spelled_in(entry, "text");
+                               }}};
 };
 
 Result<Spec> read_spec(const driver::Device& device, const mqtt::Access& access);

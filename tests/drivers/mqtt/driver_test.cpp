@@ -79,6 +79,16 @@ TEST_F(MqttDevice, TextIsOnlyForWhatCanBeRead) {
   }
 }
 
+TEST_F(MqttDevice, ADeadbandHoldsANoisyNumber) {
+  start("AttributedMessage", R"([{"name":"a", "deadband":0.5}, {"name":"exact", "path":"a"}])");
+  for (const auto& [sent, held] :
+       {std::pair{"20", "20"}, {"20.4", "20"}, {"20.6", "20.6"}, {"true", "true"}}) {
+    broker.publish("in", fmt::format(R"({{"a":{}}})", sent));
+    EXPECT_EQ(shown("text"), (Shown{held, sent}));
+    EXPECT_EQ(shown("value"), (Shown{encode_base64(held), encode_base64(sent)}));
+  }
+}
+
 TEST_F(MqttDevice, ABrokenMessageCostsOneReading) {
   start("AttributedMessage", R"([{"name":"a"}, {"name":"b", "path":"deep.b"}])");
   broker.publish("in", R"({"a":1})");
