@@ -46,8 +46,13 @@ Channel::Channel(net::StreamPtr stream, Conversation conversation, Duration time
 
 Task<Result<std::string>> Channel::call(Context ctx, Request request, NodeId session_token) {
   const Ticket ticket = CO_TRY(co_await send(ctx, std::move(request), std::move(session_token), timeout_));
-  auto response = co_await response_to(ctx.with_timeout(timeout_), ticket);
+  auto response = co_await timely_response_to(ctx, ticket);
   responses_.erase(ticket.handle);
+  co_return response;
+}
+
+Task<Result<std::string>> Channel::timely_response_to(Context ctx, Ticket ticket) {
+  auto response = co_await response_to(ctx.with_timeout(timeout_), ticket);
   if (!response && response.error().code == Code::timed_out) {
     co_return break_with(silence(ticket.service, timeout_));
   }

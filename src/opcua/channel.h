@@ -35,6 +35,9 @@ class Channel {
   Task<Result<Ticket>> send(Context ctx, Request request, NodeId session_token, Duration timeout_hint = {});
   Task<Result<std::string>> response_to(Context ctx, Ticket ticket);
 
+  // The same wait, for a response that is due within the timeout.
+  Task<Result<std::string>> timely_response_to(Context ctx, Ticket ticket);
+
   // Tells the server, unless the channel is broken. Nothing may be called after it.
   Task<void> close(Context ctx);
 

@@ -32,11 +32,15 @@ Task<void> Session::close(Context ctx) {
   if (!channel_) {
     co_return;
   }
+  if (creation_) {
+    std::ignore = co_await await_creation(ctx);
+  }
   if (standing_) {
     std::ignore = co_await end_standing(ctx, false);
   }
   co_await channel_->close(ctx);
   channel_.reset();
+  creation_.reset();
 }
 
 std::vector<std::string> Session::weaknesses() const {
@@ -47,7 +51,7 @@ std::vector<std::string> Session::weaknesses() const {
   if (standing_->server && !settings_.trust) {
     found.emplace_back("the server's certificate is not verified");
   }
-  if (settings_.login && !standing_->login.encryption->secures() &&
+  if (settings_.login && !standing_->login->encryption->secures() &&
       settings_.mode != Mode::sign_and_encrypt) {
     found.emplace_back("the password travels in clear");
   }
@@ -75,7 +79,10 @@ Task<Result<std::optional<std::string>>> Session::response_by(Context ctx, Chann
       co_return std::nullopt;
     }
     const NodeId state{.number = server_state_node};
-    CO_TRY(co_await call(ctx, read_request({&state, 1})));
+    if (const auto probe = co_await call(ctx, read_request({&state, 1})); !probe) {
+      co_return fail(
+          {Code::unavailable, probe.error().message});  // not to be taken for the ticket's response
+    }
   }
 }
 
@@ -117,10 +124,19 @@ Task<Result<void>> Session::create(Context ctx, Endpoint endpoint) {
     proposal.certificate = own.der;
     proposal.application_uri = own.application_uri.empty() ? proposal.application_uri : own.application_uri;
   }
-  const std::string response = CO_TRY(co_await channel_->call(ctx, create_session_request(proposal)));
-  const CreatedSession created = CO_TRY(decode_created_session(response));
-  standing_ = Standing{.token = created.token, .timeout = created.timeout, .nonce = created.nonce};
+  creation_ = CO_TRY(co_await channel_->send(ctx, create_session_request(proposal), {}, settings_.timeout));
+  const CreatedSession created = CO_TRY(co_await await_creation(ctx));
   co_return verify(created, endpoint, nonce);
+}
+
+Task<Result<CreatedSession>> Session::await_creation(Context ctx) {
+  auto response = co_await channel_->timely_response_to(ctx, *creation_);
+  if (response || response.error().code != Code::cancelled) {
+    creation_.reset();
+  }
+  CreatedSession created = CO_TRY(decode_created_session(CO_TRY(std::move(response))));
+  standing_ = Standing{.token = created.token, .timeout = created.timeout, .nonce = created.nonce};
+  co_return created;
 }
 
 // Settles how to log in, and has a secured server prove that it holds its certificate's key.
@@ -128,11 +144,12 @@ Result<void> Session::verify(const CreatedSession& created, const Endpoint& endp
                              std::string_view client_nonce) {
   const Policy& policy = *settings_.policy;
   if (!policy.secures()) {
-    standing_->login = TRY(choose_login(endpoint, settings_));
-    if (const Policy& encryption = *standing_->login.encryption; encryption.secures()) {
+    LoginMethod login = TRY(choose_login(endpoint, settings_));
+    if (login.encryption->secures()) {
       const auto& chain = created.certificate.empty() ? endpoint.certificate : created.certificate;
-      standing_->server = TRY(accept_certificate(chain, encryption, settings_));
+      standing_->server = TRY(accept_certificate(chain, *login.encryption, settings_));
     }
+    standing_->login = std::move(login);
     return {};
   }
   const Certificate& server = standing_->server.emplace(TRY(Certificate::parse(endpoint.certificate)));
@@ -149,7 +166,7 @@ Result<void> Session::verify(const CreatedSession& created, const Endpoint& endp
 
 Task<Result<void>> Session::activate(Context ctx) {
   auto& [token, timeout, nonce, login, server] = *standing_;
-  Activation activation{.login_policy_id = login.policy_id};
+  Activation activation{.login_policy_id = login->policy_id};
   if (const Policy& policy = *settings_.policy; policy.secures()) {
     activation.signature_algorithm = policy.signature.uri;
     activation.signature = CO_TRY(settings_.identity->key.sign(policy.signature, server->der + nonce));
@@ -158,7 +175,7 @@ Task<Result<void>> Session::activate(Context ctx) {
     activation.user_name = settings_.login->user_name;
     activation.password = settings_.login->password;
   }
-  if (const Policy& policy = *login.encryption; policy.secures()) {
+  if (const Policy& policy = *login->encryption; policy.secures()) {
     const std::string secret = Writer().bytes(activation.password + nonce).take();
     activation.password_algorithm = policy.encryption.uri;
     activation.password = CO_TRY(server->key.encrypt(policy.encryption, secret));
@@ -170,7 +187,7 @@ Task<Result<void>> Session::activate(Context ctx) {
 
 // Any answer ends it, since a refusal means that the server has dropped the session, or will.
 Task<Result<void>> Session::end_standing(Context ctx, bool on_new_channel) {
-  if (!on_new_channel || co_await activate(ctx)) {
+  if (!on_new_channel || (standing_->login && co_await activate(ctx))) {
     std::ignore = co_await call(ctx, close_session_request());
   }
   CO_TRY(ctx.check());

@@ -47,18 +47,20 @@ class Session {
     NodeId token;
     Duration timeout{};
     std::string nonce;
-    LoginMethod login;
+    std::optional<LoginMethod> login;   // once the server has passed every check
     std::optional<Certificate> server;  // if the channel or the password needs it
   };
 
   Task<Result<Endpoint>> open_channel(Context ctx);
   Task<Result<void>> create(Context ctx, Endpoint endpoint);
+  Task<Result<CreatedSession>> await_creation(Context ctx);
   Result<void> verify(const CreatedSession& created, const Endpoint& endpoint, std::string_view client_nonce);
   Task<Result<void>> activate(Context ctx);
   Task<Result<void>> end_standing(Context ctx, bool on_new_channel);
 
   Settings settings_;
   std::unique_ptr<Channel> channel_;
+  std::optional<Channel::Ticket> creation_;  // while its response, which names the session, is to come
   std::optional<Standing> standing_;
   std::size_t batch_size_ = first_batch_size;
 };

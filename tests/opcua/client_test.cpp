@@ -50,9 +50,9 @@ class ScriptedOpcuaServer : public testing::NetFixture {
     send(testing::message_frame(*seal, "MSGF", 1, chunk));
   }
 
-  // With one endpoint, where `login` is the only way in.
-  std::vector<std::string> connect(LoginKind login = LoginKind::anonymous) {
-    auto connecting = start(client->connect(ctx));
+  // Up to the request for a session. There is one endpoint, with no certificate, and `login` is the only way
+  // in.
+  Asked admit(LoginKind login, std::string_view password_policy = "") {
     stream = await(listener->accept(ctx));
     take_frame();
     send(Writer().raw("ACKF").u32(28).u32(0).u32(8192).u32(8192).u32(0).u32(0).take());
@@ -61,8 +61,13 @@ class ScriptedOpcuaServer : public testing::NetFixture {
     Writer endpoints;
     endpoints.count(1).null().null().null().u8(0).u32(0).null().null().null().null().u32(1).bytes(
         no_policy.uri);
-    endpoints.count(1).bytes("only").u32(std::to_underlying(login)).null().null().null().null().u8(0);
+    endpoints.count(1).bytes("only").u32(std::to_underlying(login)).null().null();
+    endpoints.bytes(password_policy).null().u8(0);
     answer(expect(get_endpoints), endpoints.take());
+    return expect(create_session);
+  }
+
+  void grant_session(const Asked& asked) {
     Writer session;
     session.node_id({})
         .node_id({.number = 9})
@@ -73,7 +78,12 @@ class ScriptedOpcuaServer : public testing::NetFixture {
         .null()
         .null()
         .null();
-    answer(expect(create_session), session.take());
+    answer(asked, session.take());
+  }
+
+  std::vector<std::string> connect(LoginKind login = LoginKind::anonymous) {
+    auto connecting = start(client->connect(ctx));
+    grant_session(admit(login));
     answer(expect(activate_session), Writer().null().take());
     return must(connecting.get());
   }
@@ -113,6 +123,40 @@ TEST_F(ScriptedOpcuaServer, APasswordInClearIsAWeakness) {
   settings.login = {"user", "password"};
   client = make_client(settings);
   EXPECT_EQ(connect(LoginKind::user_name), std::vector<std::string>{"the password travels in clear"});
+}
+
+TEST_F(ScriptedOpcuaServer, AServerThatFailsItsChecksNeverGetsThePassword) {
+  settings.login = {"user", "password"};
+  client = make_client(settings);
+  for (int attempt = 0; attempt < 2; ++attempt) {  // the second would log in to close what the first left
+    auto connecting = start(client->connect(ctx));
+    grant_session(admit(LoginKind::user_name, policies.back().uri));
+    EXPECT_TRUE(error_of(connecting.get()).message.starts_with("the server's certificate"));
+    stream.reset();
+    loop.run(client->disconnect(ctx));
+  }
+}
+
+TEST_F(ScriptedOpcuaServer, ASessionThatIsGrantedAfterAStopIsClosed) {
+  TaskGroup connector(ctx);
+  auto connecting = start(client->connect(connector.context()));
+  const Asked asked = admit(LoginKind::anonymous);
+  connector.request_stop();
+  EXPECT_EQ(error_of(connecting.get()).code, Code::cancelled);
+
+  tasks.spawn(client->disconnect(ctx));
+  grant_session(asked);
+  answer(expect(close_session), "");
+  loop.run(tasks.join());
+}
+
+TEST_F(ScriptedOpcuaServer, ARefusedProbeEndsTheWait) {
+  subscribe(600s);
+  auto waiting = start(client->next_changes(ctx));
+  expect(publish);
+  loop.advance(10s);
+  answer(expect(read_values), "", 0x800A0000);
+  EXPECT_EQ(error_of(waiting.get()).message, "Read: BadTimeout (0x800A0000)");
 }
 
 TEST_F(ScriptedOpcuaServer, ASlowSubscriptionProbesTheServerAndNoticesSilence) {
