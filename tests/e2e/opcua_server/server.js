@@ -1,0 +1,131 @@
+// An OPC UA server on loopback, which tests steer over HTTP: POST /COMMAND with a JSON object.
+// Usage: node server.js SETTINGS_JSON
+import { Buffer } from "node:buffer";
+import { X509Certificate } from "node:crypto";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import http from "node:http";
+import { argv } from "node:process";
+import { json } from "node:stream/consumers";
+
+import opcua from "node-opcua";
+
+import { Wire } from "./wire.js";
+
+const { DataType, StatusCodes, VariantArrayType } = opcua;
+const HOST = "127.0.0.1";
+const settings = JSON.parse(argv[2]);
+
+const certificates = new opcua.OPCUACertificateManager({
+  rootFolder: settings.pkiFolder,
+  automaticallyAcceptUnknownCertificate: false,
+});
+await certificates.initialize();
+for (const file of settings.trusted) {
+  await certificates.trustCertificate(new X509Certificate(readFileSync(file)).raw);
+}
+
+const server = new opcua.OPCUAServer({
+  host: HOST,
+  port: settings.innerPort,
+  hostname: "plc.invalid", // what it advertises, and no client can resolve
+  registerServerMethod: opcua.RegisterServerMethod.HIDDEN,
+  serverInfo: { applicationUri: "urn:test:server" },
+  certificateFile: settings.certificate,
+  privateKeyFile: settings.key,
+  serverCertificateManager: certificates,
+  userCertificateManager: certificates,
+  securityPolicies: settings.policies.map((name) => opcua.SecurityPolicy[name]),
+  defaultSecureTokenLifetime: settings.tokenLifetime,
+  serverCapabilities: {
+    maxSessions: settings.maxSessions,
+    operationLimits: { maxNodesPerRead: 100, maxMonitoredItemsPerCall: 100 },
+  },
+  userManager: { isValidUser: (name, password) => settings.users[name] === password },
+});
+await server.initialize();
+const space = server.engine.addressSpace;
+
+const sessions = new Set();
+const logins = [];
+const writes = [];
+server.on("create_session", (session) => sessions.add(session));
+server.on("session_closed", (session) => sessions.delete(session));
+server.on("session_activated", ({ sessionName, channel }, token) => {
+  logins.push({
+    session: sessionName,
+    user: token.userName ?? null,
+    policy: channel.securityPolicy.split("#")[1],
+    mode: opcua.MessageSecurityMode[channel.securityMode],
+  });
+});
+server.on("request", (request) => {
+  writes.push(...(request.nodesToWrite ?? []).map(({ nodeId }) => nodeId.toString()));
+});
+
+const fromJson = {
+  ByteString: (hex) => Buffer.from(hex, "hex"),
+  DateTime: (text) => new Date(text),
+  NodeId: (text) => opcua.coerceNodeId(text),
+  StatusCode: (name) => StatusCodes[name],
+  Range: (fields) => new opcua.Range(fields),
+};
+
+function toVariant({ type, value, dimensions }) {
+  const dataType = DataType[type] ?? DataType.ExtensionObject;
+  const convert = fromJson[type] ?? ((plain) => plain);
+  if (!Array.isArray(value)) {
+    return { dataType, arrayType: VariantArrayType.Scalar, value: convert(value) };
+  }
+  const arrayType = dimensions ? VariantArrayType.Matrix : VariantArrayType.Array;
+  return { dataType, arrayType, dimensions, value: value.map((element) => convert(element)) };
+}
+
+function addVariable(nodeId, { type, value, dimensions, readOnly }) {
+  const accessLevel = readOnly ? "CurrentRead" : "CurrentRead | CurrentWrite";
+  return space.getOwnNamespace().addVariable({
+    nodeId,
+    browseName: nodeId,
+    organizedBy: space.rootFolder.objects,
+    dataType: type,
+    valueRank: dimensions?.length ?? (Array.isArray(value) ? 1 : -1),
+    accessLevel,
+    userAccessLevel: accessLevel,
+  });
+}
+
+const wire = new Wire(HOST, settings.innerPort);
+const commands = {
+  set(nodes) {
+    for (const [nodeId, node] of Object.entries(nodes)) {
+      const variable = space.findNode(nodeId) ?? addVariable(nodeId, node);
+      const time = node.time ? new Date(node.time) : new Date();
+      variable.setValueFromSource(toVariant(node), StatusCodes[node.status ?? "Good"], time);
+    }
+  },
+  get({ nodeId }) {
+    const { value } = space.findNode(nodeId).readValue().value;
+    if (Buffer.isBuffer(value)) {
+      return value.toString("hex");
+    }
+    return ArrayBuffer.isView(value) ? Array.from(value) : value;
+  },
+  remove: ({ nodeId }) => space.deleteNode(space.findNode(nodeId)),
+  facts() {
+    const names = Array.from(sessions, (session) => session.sessionName);
+    return { sessions: names, logins, writes, frames: wire.frames };
+  },
+  carried: ({ text }) => wire.carried(text),
+  cut: () => wire.cut(),
+  corrupt: () => (wire.corrupting = true),
+};
+
+commands.set(settings.nodes);
+await server.start();
+await once(wire.listen(settings.port), "listening");
+http
+  .createServer(async (request, response) => {
+    const answer = commands[request.url.slice(1)](await json(request));
+    response.end(JSON.stringify(answer ?? null));
+  })
+  .listen(settings.controlPort, HOST);
