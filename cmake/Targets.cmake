@@ -8,7 +8,7 @@ function(cuttle_library name)
   add_library(cuttle_${name} STATIC ${sources})
   add_library(cuttle::${name} ALIAS cuttle_${name})
   set_target_properties(cuttle_${name} PROPERTIES LINKER_LANGUAGE CXX)
-  target_include_directories(cuttle_${name} PUBLIC "${PROJECT_SOURCE_DIR}/src")
+  target_include_directories(cuttle_${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>")
   target_link_libraries(cuttle_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   cuttle_precompile(cuttle_${name})
 

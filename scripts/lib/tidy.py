@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+OWN_FOLDERS = [ROOT / "src", ROOT / "tests", ROOT / "examples"]
 AT_ONCE = 2
 
 
@@ -19,9 +20,7 @@ def own_sources(unit: Path) -> list[Path]:
     is_unity = unit.parent.name == "Unity"
     sources = re.findall(r'^#include "(.+)"', unit.read_text(), re.MULTILINE) if is_unity else [unit]
     paths = (Path(source).resolve() for source in sources)
-    return [
-        path for path in paths if path.is_relative_to(ROOT / "src") or path.is_relative_to(ROOT / "tests")
-    ]
+    return [path for path in paths if any(map(path.is_relative_to, OWN_FOLDERS))]
 
 
 def units_of(build: Path, targets: list[str]) -> list[Path]:

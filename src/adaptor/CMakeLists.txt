@@ -8,7 +8,7 @@ add_custom_command(
 add_library(cuttle_adaptor_wire STATIC "${generated}/protocol.pb.cc")
 set_target_properties(cuttle_adaptor_wire PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
 target_compile_options(cuttle_adaptor_wire PRIVATE -w)
-target_include_directories(cuttle_adaptor_wire SYSTEM PUBLIC "${generated}")
+target_include_directories(cuttle_adaptor_wire SYSTEM PUBLIC "$<BUILD_INTERFACE:${generated}>")
 target_link_libraries(cuttle_adaptor_wire PUBLIC protobuf::libprotobuf-lite)
 
-cuttle_library(adaptor USES driver mqtt net PRIVATE cuttle_adaptor_wire)
+cuttle_library(adaptor USES driver mqtt net PRIVATE cuttle_adaptor_wire $<BUILD_INTERFACE:CLI11::CLI11>)

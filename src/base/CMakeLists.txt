@@ -1,3 +1,3 @@
 cuttle_library(base
   PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads
-  PRIVATE Boost::headers OpenSSL::Crypto)
+  PRIVATE $<BUILD_INTERFACE:Boost::headers> OpenSSL::Crypto)

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "adaptor/flags.h"
 #include "adaptor/protocol.h"
 #include "base/task_group.h"
 #include "cli/catalog.h"
@@ -59,21 +60,7 @@ class AdaptorCommand final : public Service {
 
 }  // namespace
 
-AdaptorFlags::AdaptorFlags(CLI::App& flags) {
-  const auto add_folders = [&flags](const char* name, std::vector<Path>& folders, std::string description) {
-    const auto replace = [&folders](const std::vector<std::string>& given) {
-      folders.assign(given.begin(), given.end());
-    };
-    flags.add_option_function<std::vector<std::string>>(name, replace, std::move(description))
-        ->allow_extra_args(false)
-        ->type_name("DIR");
-  };
-  add_folders("--mqtt-socket-dir", extensions_.access.socket_folders,
-              "Lets links use unix:// brokers under this folder; may be repeated");
-  add_folders("--mqtt-store-dir", extensions_.access.store_folders,
-              fmt::format("Lets store.directoryPrefix lie under this folder; may be repeated. Default: {}",
-                          mqtt::default_store_folder));
-}
+AdaptorFlags::AdaptorFlags(CLI::App& flags) { adaptor::add_access_flags(flags, extensions_.access); }
 
 Result<std::vector<std::unique_ptr<adaptor::Host>>> AdaptorFlags::open(
     EventLoop& loop, const Path& socket_folder, const std::vector<std::string>& names) const {

@@ -1,1 +1,1 @@
-cuttle_library(net USES base PRIVATE Boost::headers OpenSSL::SSL PkgConfig::nghttp2)
+cuttle_library(net USES base PRIVATE $<BUILD_INTERFACE:Boost::headers> OpenSSL::SSL PkgConfig::nghttp2)

@@ -1,0 +1,18 @@
+# Read it:  kubectl get memorydevice memory -o yaml
+apiVersion: edge.cattle.io/v1alpha1
+kind: DeviceLink
+metadata:
+  name: memory
+spec:
+  adaptor:
+    node: edge-worker
+    name: adaptors.edge.cattle.io/memory
+  model:
+    apiVersion: devices.edge.cattle.io/v1alpha1
+    kind: MemoryDevice
+  template:
+    spec:
+      syncInterval: 5s
+      properties:
+        - {name: total, counter: MemTotal}
+        - {name: available, counter: MemAvailable}

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "mqtt/access.h"
+
+namespace cuttle::adaptor {
+
+// For `cuttle adaptor` and for adaptors that are programs of their own. `access` must outlive the parsing.
+inline void add_access_flags(CLI::App& flags, mqtt::Access& access) {
+  const auto add_folders = [&flags](const char* name, std::vector<Path>& folders, std::string description) {
+    const auto replace = [&folders](const std::vector<std::string>& given) {
+      folders.assign(given.begin(), given.end());
+    };
+    flags.add_option_function<std::vector<std::string>>(name, replace, std::move(description))
+        ->allow_extra_args(false)
+        ->type_name("DIR");
+  };
+  add_folders("--mqtt-socket-dir", access.socket_folders,
+              "Lets links use unix:// brokers under this folder; may be repeated");
+  add_folders("--mqtt-store-dir", access.store_folders,
+              fmt::format("Lets store.directoryPrefix lie under this folder; may be repeated. Default: {}",
+                          mqtt::default_store_folder));
+}
+
+}  // namespace cuttle::adaptor
