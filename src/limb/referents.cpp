@@ -1,5 +1,7 @@
 #include "limb/referents.h"
 
+#include <algorithm>
+
 #include "base/stop_guard.h"
 #include "base/text.h"
 #include "kube/builtin.h"
@@ -104,6 +106,7 @@ Task<void> Referents::keep_fresh(Context ctx, std::string name,
 
 std::string without_secrets(std::string message, const std::vector<link::Reference>& references,
                             const driver::References& values) {
+  std::vector<std::string_view> secrets;
   for (const link::Reference& reference : references) {
     if (!reference.referent || reference.referent->kind != link::Referent::Kind::secret) {
       continue;
@@ -111,9 +114,14 @@ std::string without_secrets(std::string message, const std::vector<link::Referen
     for (const auto& [item, bytes] : values.at(reference.name)) {
       const std::string_view secret = trim(bytes);
       if (secret.size() >= shortest_hidden_secret) {
-        message = replace_all(message, secret, "***");
+        secrets.push_back(secret);
       }
     }
+  }
+  // The longest first, as a password may have the user's name in it.
+  std::ranges::sort(secrets, std::greater(), &std::string_view::size);
+  for (const std::string_view secret : secrets) {
+    message = replace_all(message, secret, "***");
   }
   return message;
 }

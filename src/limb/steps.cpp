@@ -124,12 +124,14 @@ Finding Steps::connect(Attachment& attachment, std::shared_ptr<adaptor::Adaptor>
     return waiting_at(Step::device_connected, attachment, now);
   }
 
-  const auto trouble = *attachment.health ? attachment.outbox.refusal() : attachment.health->error();
-  if (trouble) {
-    return concluded(
-        attachment,
-        {Step::device_connected, State::fails, without_secrets(trouble->message, *link.references, **values)},
-        attachment.connection->reopen_at());
+  Result<void>& health = *attachment.health;
+  if (auto trouble = health ? attachment.outbox.refusal() : health.error()) {
+    trouble->message = without_secrets(std::move(trouble->message), *link.references, **values);
+    if (!health) {
+      health = fail(*trouble);  // once a Secret is rotated, its old value could no longer be found
+    }
+    return concluded(attachment, {Step::device_connected, State::fails, std::move(trouble->message)},
+                     attachment.connection->reopen_at());
   }
   // Whoever sees Healthy may read the device's status next, so that is stored first.
   return attachment.outbox.delivered() ? concluded(attachment, {Step::device_connected, State::holds, ""})

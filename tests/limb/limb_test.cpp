@@ -89,6 +89,8 @@ class TimedLimb : public ::testing::Test {
     } else if (line == "GET /apis/test/v1") {
       exchange->answer(Json::parse(
           R"({"resources": [{"name": "geese", "kind": "Goose", "namespaced": true}, {"name": "geese/status"}]})"));
+    } else if (line.contains("/secrets")) {
+      exchange->answer(list_of({secret}, version));
     } else if (line.starts_with("GET")) {
       exchange->answer(list_of(line.contains("devicelinks") ? Json::array_t{link} : Json::array_t(), 1));
     } else if (line.contains("/events")) {
@@ -115,6 +117,7 @@ class TimedLimb : public ::testing::Test {
   int version = 1;
   Json link = object_named("fan", version);
   Json device = Json::object();
+  Json secret;
   std::function<bool(ScriptedApi::ExchangePtr)> on_create = [](const auto&) { return true; };
   std::vector<std::string> writes;
 };
@@ -210,6 +213,26 @@ TEST_F(TimedLimb, MetricsCountStreamsRequestsAndPhases) {
   adaptor->reply(running);
   pass(2s);
   EXPECT_EQ(counts(), (std::vector<double>{1, 1, 2, 2, 0, 1}));
+}
+
+TEST_F(TimedLimb, AnErrorShowsNoPartOfASecretEvenAfterItIsRotated) {
+  const auto set_password = [this](std::string_view password) {
+    secret =
+        object_named("login", ++version,
+                     {{"data", {{"login", encode_base64("admin")}, {"password", encode_base64(password)}}}});
+  };
+  api.multiplexing = false;
+  link["spec"]["references"] = Json::parse(R"([{"name": "login", "secret": {"name": "login"}}])");
+  set_password("admin-2020");
+  pass(500ms);
+  adaptor->reply(adaptor::ConnectReply{.error_message = "admin:admin-2020 is refused"});
+  pass(1s);
+  EXPECT_EQ(message(), "***:*** is refused");
+
+  set_password("another");
+  pass(10s);
+  EXPECT_EQ(adaptor->requests.size(), 2);
+  EXPECT_EQ(message(), "***:*** is refused");
 }
 
 TEST_F(TimedLimb, StoppingHalfClosesTheStream) {
