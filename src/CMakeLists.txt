@@ -1,5 +1,5 @@
 # Each folder may use only those before it.
 foreach(folder base net kube client runtime apiserver link driver mqtt opcua adaptor
-               drivers/dummy drivers/modbus drivers/mqtt drivers/opcua brain limb deploy demo cli)
+               drivers/ble drivers/dummy drivers/modbus drivers/mqtt drivers/opcua brain limb deploy demo cli)
   add_subdirectory(${folder})
 endforeach()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "drivers/ble/driver.h"
 #include "drivers/dummy/driver.h"
 #include "drivers/modbus/driver.h"
 #include "drivers/mqtt/driver.h"
@@ -17,6 +18,7 @@ std::vector<std::unique_ptr<driver::Driver>> all_drivers(const mqtt::Access& acc
   drivers.push_back(modbus::make_driver());
   drivers.push_back(mqtt_device::make_driver(access));
   drivers.push_back(opcua_device::make_driver());
+  drivers.push_back(ble::make_driver());
   return drivers;
 }
 

@@ -11,6 +11,7 @@ import test_corrections
 import test_flow
 import test_ownership
 import test_references
+from harness.bluez import BLE
 from harness.install import NAMESPACE, Pod, kubectl_apply, may, objects_in
 from harness.links import (
     DEVICE_GROUP,
@@ -18,6 +19,7 @@ from harness.links import (
     HEALTHY,
     MODBUS,
     SCRIPTED,
+    UNHEALTHY,
     Model,
     fan_spec,
     link_manifest,
@@ -283,3 +285,8 @@ def test_the_images_files_are_enough_to_read_a_device(site, server, installed, w
     spec = plc.spec()
     spec["protocol"]["tcp"]["endpoint"] = f"plc.test:{plc.port}"
     assert site.declare("meter", MODBUS, spec).reaches(HEALTHY).readings() == {"level": "0"}
+
+    ble = Pod(server.api, installed["DaemonSet/cuttle-adaptor-ble"], root)
+    workspace.start("ble", *cuttle, *ble.arguments())
+    tag = site.declare("tag", BLE, {"protocol": {"endpoint": "Tag"}})
+    tag.reaches(UNHEALTHY, "the system's D-Bus: No such file")  # so libsystemd was loaded

@@ -63,12 +63,19 @@ spec:
             {{- if $adaptor.hostDevices }}
             - {name: dev, mountPath: /dev}
             {{- end }}
+            {{- if $adaptor.systemBus }}
+            - {name: dbus, mountPath: /run/dbus, readOnly: true}
+            {{- end }}
       volumes:
         - name: sockets
           hostPath: {path: /var/lib/octopus/adaptors, type: DirectoryOrCreate}
         {{- if $adaptor.hostDevices }}
         - name: dev
           hostPath: {path: /dev, type: Directory}
+        {{- end }}
+        {{- if $adaptor.systemBus }}
+        - name: dbus  # the folder, as the socket is made anew when the bus restarts
+          hostPath: {path: /run/dbus, type: DirectoryOrCreate}
         {{- end }}
 {{- end }}
 {{- end }}

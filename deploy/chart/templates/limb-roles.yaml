@@ -19,10 +19,18 @@ metadata:
   labels: {app.kubernetes.io/name: cuttle, edge.cattle.io/aggregate-to-limb: "true"}
 rules:
   - apiGroups: [devices.edge.cattle.io]
-    resources: [dummydevices, dummyprotocoldevices, dummyspecialdevices, modbusdevices, mqttdevices, opcuadevices]
+    resources:
+      - bluetoothdevices
+      - dummydevices
+      - dummyprotocoldevices
+      - dummyspecialdevices
+      - modbusdevices
+      - mqttdevices
+      - opcuadevices
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [devices.edge.cattle.io]
     resources:
+      - bluetoothdevices/status
       - dummydevices/status
       - dummyprotocoldevices/status
       - dummyspecialdevices/status

@@ -124,6 +124,7 @@ class Workspace(ExitStack):
         inherited = ("PATH", "ASAN_OPTIONS", "ASAN_SYMBOLIZER_PATH", "LSAN_OPTIONS")
         self.env = {name: os.environ[name] for name in inherited if name in os.environ}
         self.env |= {"HOME": str(folder), "UBSAN_OPTIONS": "print_stacktrace=1"}
+        self.env["DBUS_SYSTEM_BUS_ADDRESS"] = f"unix:path={folder}/bus"  # never the machine's own
 
     def start(self, name: str, *argv, env: dict | None = None) -> Process:
         log_path = self.folder / f"{len(self.processes)}-{name}.log"

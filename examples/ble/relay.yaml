@@ -1,0 +1,25 @@
+# A relay that is found by its address, and switched on at every visit.
+apiVersion: edge.cattle.io/v1alpha1
+kind: DeviceLink
+metadata:
+  name: relay
+spec:
+  adaptor:
+    node: edge-worker
+    name: adaptors.edge.cattle.io/ble
+  model:
+    apiVersion: devices.edge.cattle.io/v1alpha1
+    kind: BluetoothDevice
+  template:
+    spec:
+      protocol:
+        endpoint: "C0:00:00:00:00:02"
+      properties:
+        - name: power
+          accessMode: ReadWrite
+          visitor:
+            characteristicUUID: 2a56
+            defaultValue: "ON"  # in quotes, or YAML takes it for a boolean
+            dataWrite:
+              "ON": AQ==  # the byte 01, in base64
+              "OFF": AA==

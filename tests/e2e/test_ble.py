@@ -1,0 +1,234 @@
+"""The Bluetooth LE adaptor against a mock of BlueZ, on a bus of its own."""
+
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+import yaml
+
+from harness.bluez import BLE, Bluez, characteristic
+from harness.broker import Broker
+from harness.links import HEALTHY, UNHEALTHY, Link, links_in, phase_of
+from harness.waiting import wait_for, wait_until_equal
+
+EXAMPLES = Path(__file__).parents[2] / "examples/ble"
+FIRST, SECOND = "C0:00:00:00:00:01", "C0:00:00:00:00:02"
+BATTERY = "2a19"
+once = pytest.mark.only("embedded")
+
+
+@pytest.fixture
+def air(workspace):
+    return Bluez(workspace).start_bus().start_daemon().plug_in()
+
+
+@pytest.fixture
+def adaptor(site):
+    site.node.start_limb()
+    return site.workspace.start_cuttle("adaptor", "ble", "--socket-dir", site.node.sockets)
+
+
+@pytest.fixture
+def declare(site, adaptor):
+    def declare(endpoint: str, *properties: dict, name="tag", timeout="30s", **more) -> Link:
+        spec = {
+            "protocol": {"endpoint": endpoint},
+            "parameters": {"syncInterval": "300ms", "timeout": timeout},
+            "properties": list(properties) or [wanted("battery", BATTERY)],
+        }
+        return site.declare(name, BLE, spec | more)
+
+    return declare
+
+
+def wanted(name: str, uuid: str, mode="ReadOnly", **visitor) -> dict:
+    return {"name": name, "accessMode": mode, "visitor": {"characteristicUUID": uuid} | visitor}
+
+
+def switch(name: str, uuid: str, choice="ON") -> dict:
+    return wanted(name, uuid, "ReadWrite", defaultValue=choice, dataWrite={"ON": "AQ==", "OFF": "AA=="})
+
+
+def was_ever_unhealthy(site, link) -> bool:
+    return UNHEALTHY in [phase_of(state) for state in site.history.versions_up_to(link.get())]
+
+
+def await_visits(air, address: str, count: int):
+    before = air.calls(address).count("Disconnect")
+    wait_for(lambda: air.calls(address).count("Disconnect") >= before + count, f"visits to {address}")
+
+
+def test_the_examples_work(site, air, adaptor):
+    report = characteristic("6e400003-b5a3-f393-e0a9-e50e24dcca9e", b"T=11.5".hex(), "notify")
+    air.add(FIRST, "Cellar", characteristic(BATTERY, "5a"), characteristic("2a6f", "8a1b"), report)
+    air.add(SECOND, "Relay", characteristic("2a56", "00", "read", "write"))
+    for file in EXAMPLES.glob("*.yaml"):
+        manifest = yaml.safe_load(file.read_text().replace("edge-worker", site.node.name))
+        site.api.create(links_in(site.namespace), manifest)
+
+    thermometer, relay = (Link(site.api, site.namespace, name, BLE) for name in ("thermometer", "relay"))
+    expected = {"battery": "90.000000", "humidity": "70.500000", "report": "T=11.5"}
+    assert thermometer.reaches(HEALTHY).readings() == expected
+    assert relay.reaches(HEALTHY).readings() == {"power": "1.000000"}
+
+    thermometer.delete()  # while it listens
+    wait_until_equal(lambda: air.calls(FIRST), ["Connect", "Disconnect"])
+
+
+@once
+def test_devices_share_the_controller_and_an_absent_one_holds_up_none(site, air, declare):
+    air.add(FIRST, "Door", characteristic(BATTERY, "64"))
+    air.add(SECOND, "Window", characteristic(BATTERY, "32"))
+    absent = declare("Attic", name="attic", timeout="1m")  # longer than the test waits
+    door, window = declare("dOOR", name="door"), declare(SECOND.lower(), name="window")
+    twin = declare(FIRST, name="twin")
+
+    assert door.reaches(HEALTHY).readings() == twin.reaches(HEALTHY).readings() == {"battery": "100.000000"}
+    assert window.reaches(HEALTHY).readings() == {"battery": "50.000000"}
+    await_visits(air, FIRST, 4)
+    assert air.calls(FIRST)[:8] == ["Connect", "Disconnect"] * 4  # the two links take turns
+    assert not any(was_ever_unhealthy(site, link) for link in (door, window, twin))
+    assert phase_of(absent.get()) != HEALTHY
+
+
+@once
+def test_reads_and_writes_and_a_fault_costs_one_property(air, declare):
+    air.add(
+        FIRST,
+        "Tag",
+        characteristic("fff1", "00", "read", "write", "write-without-response"),
+        characteristic("fff2", "01", "read", "write"),
+        characteristic("f000aa01-0451-4000-b000-000000000000", "b20c"),
+        characteristic("fff3", "00", "notify"),
+    )
+    scale = [{"type": "Multiply", "value": "0.03125"}]
+    converter = {"startIndex": 1, "endIndex": 0, "shiftRight": 2, "orderOfOperations": scale}
+    table = [  # a property, then its value or the end of its error
+        (
+            wanted("missing", "2a00"),
+            None,
+            "no characteristic or service 00002a00-0000-1000-8000-00805f9b34fb",
+        ),
+        (wanted("unreadable", "fff3"), None, "cannot read: Operation is not supported (NotSupported)"),
+        (wanted("mute", "fff1", "NotifyOnly"), None, "subscribe: Operation is not supported (NotSupported)"),
+        (switch("locked", "fff3"), None, "cannot write: Operation is not supported (NotSupported)"),
+        (switch("unknown", "fff1", "DIM"), None, 'defaultValue: "DIM" is not a key of dataWrite'),
+        (wanted("short", "fff1", dataConverter={"endIndex": 1}), None, "a value of length 1"),
+        (switch("unconfirmed", "fff1"), "1.000000", ""),
+        (switch("confirmed", "FFF2", "OFF"), "0.000000", ""),
+        (wanted("temperature", "f000aa0104514000b000000000000000", dataConverter=converter), "25.375000", ""),
+        (wanted("service", "fff0"), "178.000000", ""),  # its last characteristic that can be read
+    ]
+    link = declare("Tag", *(row[0] for row in table)).reaches(HEALTHY)
+
+    for entry, (asked, value, error) in zip(link.device("status", "properties"), table, strict=True):
+        assert (entry["name"], entry["accessMode"]) == (asked["name"], asked["accessMode"])
+        assert (entry.get("value"), entry["quality"]) == (value, "Good" if value else "Bad"), entry
+        assert entry.get("error", "").endswith(error), entry
+    await_visits(air, FIRST, 2)
+    assert air.calls(FIRST)[:8] == ["Connect", "command 01", "request 00", "Disconnect"] * 2
+
+
+@once
+def test_listening_is_outside_the_timeout_and_silence_shows(air, declare):
+    air.add(
+        FIRST,
+        "Tag",
+        characteristic("fff1", "54ff", "notify"),
+        characteristic("fff2", b"open".hex(), "indicate"),
+        characteristic("fff3", "", "notify"),
+    )
+    names = {"notified": "fff1", "again": "fff1", "indicated": "fff2", "silent": "fff3"}
+    link = declare("Tag", *(wanted(name, uuid, "NotifyOnly") for name, uuid in names.items()), timeout="4s")
+
+    link.reaches(HEALTHY)
+    assert link.readings() == {"notified": "T\ufffd", "again": "T\ufffd", "indicated": "open", "silent": None}
+    assert link.readings("error")["silent"] == "no notification came during the last visit"
+
+
+@once
+def test_the_extension_gets_what_a_deadband_holds_back(air, declare, workspace):
+    broker = Broker(workspace)
+    consumer = broker.client("tags")
+    air.add(FIRST, "Tag", characteristic(BATTERY, "64"), characteristic("fff1", b"a".hex(), "notify"))
+    mqtt = {"client": {"server": broker.url()}, "message": {"topic": "tags"}}
+    battery = wanted("battery", BATTERY) | {"deadband": 5}
+
+    def await_published(value: str):
+        wait_for(lambda: json.loads(consumer.next().payload)["properties"][0]["value"] == value, value)
+
+    link = declare("Tag", battery, extension={"mqtt": mqtt}).reaches(HEALTHY)
+    air.set_value(FIRST, BATTERY, "62")
+    await_published("98.000000")
+    await_visits(air, FIRST, 2)
+    assert link.readings() == {"battery": "100.000000"}
+
+    link.edit_template(properties=[wanted("key", "fff1", "NotifyOnly")])
+    await_published("a")
+    air.set_value(FIRST, "fff1", b"b".hex(), notify=True)
+    await_published("b")
+    wait_until_equal(link.readings, {"key": "b"})
+
+
+@once
+def test_a_device_out_of_range_is_unhealthy_until_it_is_back(air, declare):
+    air.add(FIRST, "Tag", characteristic(BATTERY, "64"), characteristic("fff1", "00", hangs_up=True))
+    link = declare("Tag", timeout="1s").reaches(HEALTHY)
+
+    air.set_in_range(FIRST, False)
+    link.reaches(UNHEALTHY, '"Tag": not found in a scan of 1s')
+    air.set_value(FIRST, BATTERY, "32")
+    air.set_in_range(FIRST, True)
+    wait_until_equal(link.reaches(HEALTHY).readings, {"battery": "50.000000"})
+
+    link.edit_template(properties=[wanted("fatal", "fff1")])
+    link.reaches(UNHEALTHY, "the connection was lost")
+
+
+@once
+def test_a_link_says_what_the_node_lacks_and_outlives_restarts(site, adaptor, declare, workspace):
+    def has_libsystemd() -> bool:
+        return "libsystemd" in Path(f"/proc/{adaptor.pid}/maps").read_text()
+
+    def is_told(cause: str):
+        link.edit_template(properties=[wanted("battery", BATTERY) | {"description": cause}])  # no back-off
+        link.reaches(UNHEALTHY, cause)
+
+    def equip(battery: str):
+        air.add(FIRST, "Tag", characteristic(BATTERY, battery))
+
+    adaptor.wait_for((site.node.sockets / "ble.sock").exists, "the adaptor's socket")
+    assert not has_libsystemd()
+    air = Bluez(workspace)
+    link = declare("Tag", timeout="2s").reaches(UNHEALTHY, "the system's D-Bus: No such file or directory")
+    assert has_libsystemd()
+    air.start_bus()
+    is_told("bluetoothd is not running")
+    air.start_daemon()
+    is_told("this node has no Bluetooth controller")
+    air.plug_in().power(False)
+    equip("64")
+    is_told("the Bluetooth controller hci0 is powered off")
+    air.power(True)
+    assert link.reaches(HEALTHY).readings() == {"battery": "100.000000"}
+
+    os.kill(air.daemon.pid, signal.SIGSTOP)
+    link.reaches(UNHEALTHY)
+    air.daemon.kill()
+    air.bus.kill()
+    air.start_bus().start_daemon().plug_in()
+    equip("32")
+    wait_until_equal(link.reaches(HEALTHY).readings, {"battery": "50.000000"})
+
+
+@once
+def test_it_subscribes_again_after_a_restart_of_bluetoothd(air, declare):
+    air.add(FIRST, "Tag", characteristic("fff1", b"old".hex(), "notify"))
+    link = declare("Tag", wanted("text", "fff1", "NotifyOnly")).reaches(HEALTHY)
+
+    air.daemon.kill()
+    link.reaches(UNHEALTHY, "bluetoothd")
+    air.start_daemon().plug_in().add(FIRST, "Tag", characteristic("fff1", b"new".hex(), "notify"))
+    wait_until_equal(link.reaches(HEALTHY).readings, {"text": "new"})
