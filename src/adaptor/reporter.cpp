@@ -15,10 +15,23 @@ constexpr std::size_t max_error_size = 4096;
 // Octopus's limb drops every status until it has marked the link healthy, so always the first.
 constexpr Duration first_heartbeat_delay = 5s;
 
+// A limb ends a stream that is 90 s late with an answer, and the next one starts from nothing: a device
+// that takes longer to read would have its values written again and again, and never be read.
+constexpr Duration first_news_timeout = 75s;
+
 // Between 4.5 and 5 minutes, so that devices that began together drift apart.
 Duration heartbeat_interval() { return 4min + jitter(1min); }
 
 }  // namespace
+
+Reporter::Reporter(const Context& ctx, net::GrpcCall& call)
+    : call_(call),
+      overdue_(ctx.loop(),
+               [this] {
+                 report_error(fmt::format("no first reading within {}; still trying",
+                                          format_duration(first_news_timeout)));
+               }),
+      sender_(ctx) {}
 
 void Reporter::start_over(const Json& identity) {
   before_status_ = to_text(identity);
@@ -26,6 +39,7 @@ void Reporter::start_over(const Json& identity) {
   before_status_ += R"(,"status":)";
   latest_.clear();
   fingerprint_.reset();
+  overdue_.set(sender_.context().now() + first_news_timeout);
 }
 
 void Reporter::answer() {
@@ -65,7 +79,13 @@ bool Reporter::report_error(std::string_view message) {
   return true;
 }
 
+Task<void> Reporter::stop() {
+  overdue_.cancel();
+  return sender_.stop();
+}
+
 void Reporter::publish(std::string reply) {
+  overdue_.cancel();
   latest_ = std::move(reply);
   owed_ = std::max<std::size_t>(owed_, 1);
   start_sending();

@@ -15,12 +15,12 @@ namespace cuttle::adaptor {
 // limb that reads slowly skips the rest. It must be stopped before it is destroyed.
 class Reporter {
  public:
-  Reporter(const Context& ctx, net::GrpcCall& call) : call_(call), sender_(ctx) {}
+  Reporter(const Context& ctx, net::GrpcCall& call);
 
   // Forgets what is known of the device. `identity` is its object without a spec or a status.
   void start_over(const Json& identity);
 
-  // Owes the limb one more reply, to be paid as soon as there is news.
+  // Owes the limb one more reply, to be paid as soon as there is news. A long wait for the first is news too.
   void answer();
 
   void report(const driver::Status& status);
@@ -33,7 +33,7 @@ class Reporter {
 
   bool healthy() const { return fingerprint_.has_value(); }
 
-  Task<void> stop() { return sender_.stop(); }
+  Task<void> stop();
 
  private:
   void publish(std::string reply);
@@ -47,6 +47,7 @@ class Reporter {
   Instant first_heartbeat_ = never;
   Instant heartbeat_due_ = never;
   std::size_t owed_ = 0;
+  Timer overdue_;
   TaskGroup sender_;  // has a task only while replies are owed
 };
 

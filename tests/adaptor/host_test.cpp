@@ -159,6 +159,20 @@ TEST_F(Hosting, AHungDeviceSaysNothingAndIsInterruptedAtOnce) {
   EXPECT_EQ(plant.sessions, 0);
 }
 
+TEST_F(Hosting, ASlowFirstReadingIsAnsweredForBeforeALimbGivesUp) {
+  ask({{"act", "hang"}});
+  loop.advance(1min);
+  EXPECT_EQ(heard(), Heard{});
+  loop.advance(20s);
+  EXPECT_EQ(heard(), Heard{"no first reading within 75s; still trying"});
+  EXPECT_EQ(plant.runs, 1);
+  EXPECT_EQ(plant.running, 1);
+
+  ask();
+  loop.advance(10min);
+  EXPECT_EQ(heard(), Heard{R"({"value":1})"});
+}
+
 TEST_F(Hosting, DroppingAStreamReleasesItsDevice) {
   ask();
   heard();
