@@ -26,6 +26,14 @@ Json simplest_number(double number) {
   return whole ? Json(static_cast<std::int64_t>(number)) : Json(number);
 }
 
+void simplify_numbers(Json& value) {
+  if (value.is_number_float()) {
+    value = simplest_number(value.get<double>());
+  } else if (value.is_structured()) {
+    std::ranges::for_each(value, simplify_numbers);
+  }
+}
+
 std::string identity_of(const Json& value) {
   return value.is_number_float() ? to_text(simplest_number(value.get<double>())) : to_text(value);
 }

@@ -17,6 +17,8 @@ JsonExtent extent_of(const Json& value);
 
 // An integer if `number` is whole and fits: Kubernetes does not tell 1.0 from 1.
 Json simplest_number(double number);
+// The same for every number in `value`.
+void simplify_numbers(Json& value);
 
 // Equal for equal values, to look them up by.
 std::string identity_of(const Json& value);

@@ -80,6 +80,12 @@ TEST(BuiltInKinds, AServiceIsRefusedWhenNoNodePortIsLeft) {
              "{metadata: {name: late}, spec: {type: NodePort, ports: [{port: 80, nodePort: 30080}]}}");
 }
 
+TEST(BuiltInKinds, AWrongTypeCannotHideBehindManyOtherErrors) {
+  const Json noisy = {{"name", "a"}, {"ports", Json::array_t(200, {{"containerPort", -1}})}};
+  const Json pod = {{"metadata", {{"name", "a"}}}, {"spec", {{"containers", {noisy, 5}}}}};
+  EXPECT_EQ(Harness().send("POST /api/v1/namespaces/default/pods", to_text(pod)).code, 422);
+}
+
 void collect_places(Json& value, std::vector<Json*>& places) {
   if (value.is_structured()) {
     for (Json& child : value) {

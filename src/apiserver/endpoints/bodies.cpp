@@ -8,6 +8,7 @@
 #include "apiserver/registry/metadata.h"
 #include "base/text.h"
 #include "kube/duplicate_keys.h"
+#include "kube/json_values.h"
 #include "kube/patch.h"
 #include "kube/yaml.h"
 
@@ -138,6 +139,7 @@ Outcome<Json> parse_intent(const net::Request& request, const Kind& kind) {
   if (!at(metadata, "managedFields").is_null()) {
     return refuse(400, "metadata.managedFields must be nil");
   }
+  kube::simplify_numbers(intent);  // or 1.0 would be the key of another item than 1
   return intent;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/text.h"
+#include "kube/json_values.h"
 #include "kube/managed_fields.h"
 
 namespace cuttle::apiserver {
@@ -11,10 +12,14 @@ namespace {
 
 // Kubernetes reads these parts into typed fields, so a wrong type is a bad request and not an invalid object.
 Outcome<> check_types(const Kind& kind, const kube::Schema& schema, const Json& object) {
-  for (const kube::FieldError& error : schema.validate(object)) {
+  const kube::FieldErrors errors = schema.validate(object);
+  for (const kube::FieldError& error : errors) {
     if (error.type == kube::FieldError::Type::type_invalid) {
       return refuse(400, "the object cannot be handled as a {}: {}", kind.resource.kind, error.text());
     }
+  }
+  if (errors.full()) {  // the rest was not looked at
+    return invalid(kind.resource, text_at(object, "metadata", "name"), errors);
   }
   return {};
 }
@@ -132,6 +137,8 @@ Outcome<std::vector<std::string>> decode(const Kind& kind, Json& object) {
   TRY(kind.schema.apply_defaults(object));
   if (kind.built_in) {
     TRY(check_types(kind, kind.schema, object));
+  } else {
+    kube::simplify_numbers(object);  // a Go client cannot read 502.0 into an integer
   }
   return unknown;
 }

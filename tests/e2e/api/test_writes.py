@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness.api import CRDS
-from harness.pumps import definition, pump, pumps_in
+from harness.pumps import apply, definition, pump, pumps_in
 from harness.waiting import wait_for
 
 JSON_PATCH = {"Content-Type": "application/json-patch+json"}
@@ -19,6 +19,13 @@ def test_a_new_object_is_pruned_and_defaulted_and_has_no_status(api, pumps):
     assert (reply.body["metadata"]["generation"], reply.body.get("status")) == (1, None)
     assert reply.warnings == ['unknown field "spec.typo"']
     assert api.ask("POST", pumps, sent).refusal == (409, "AlreadyExists")
+
+
+def test_a_whole_number_comes_back_without_a_fraction(api, pumps):
+    sent = pump("a", extra={"rates": [1e3, 0.5]}, valves=[{"port": 502.0}])
+    for written in (api.create(pumps, sent), apply(api, f"{pumps}/a", "ann", sent).body):
+        assert json.dumps(written["spec"]["extra"]["rates"]) == "[1000, 0.5]"
+        assert json.dumps([valve["port"] for valve in written["spec"]["valves"]]) == "[502]"
 
 
 def test_a_refusal_names_the_fields(api, pumps):
