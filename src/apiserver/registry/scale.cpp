@@ -76,7 +76,12 @@ Task<Outcome<rest::Written>> ScaleStorage::apply(rest::Call& call, rest::Intent 
   const kube::Resource& resource = store_->kind().resource;
   Json scaled = {{"apiVersion", resource.api.text()}, {"kind", resource.kind}};
   scaled["metadata"]["name"] = call.key.name;
-  intent.object = CO_TRY(rescale(std::move(scaled), intent.object));
+  copy_member(scaled["metadata"], at(intent.object, "metadata"), "resourceVersion");
+  // An intent that names no count does not ask for none.
+  if (!at(intent.object, "spec", "replicas").is_null()) {
+    scaled = CO_TRY(rescale(std::move(scaled), intent.object));
+  }
+  intent.object = std::move(scaled);
   const rest::Written written = CO_TRY(co_await store_->apply(call, std::move(intent)));
   co_return rest::Written{rest::encode(scale_of(CO_TRY(parse_json(*written.object))))};
 }

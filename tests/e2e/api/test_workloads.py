@@ -2,6 +2,7 @@
 
 import pytest
 
+from harness.pumps import apply
 from harness.workloads import apps, container, core, faults, named, row, selected, template, workload
 
 WIDE = {"Containers": "main", "Images": "pump:1"}
@@ -130,6 +131,15 @@ def test_scale(api, namespace, plural):
     assert (api.get(path)["spec"]["replicas"], api.get(path)["metadata"]["generation"]) == (0, 2)
     assert api.ask("PUT", f"{path}/scale", scale).refusal == (409, "Conflict")
     assert faults(api, "PATCH", f"{path}/scale", {"spec": {"replicas": -1}}) == {"spec.replicas"}
+
+
+def test_applying_a_scale_without_a_count_keeps_the_count(api, namespace):
+    api.create(apps(namespace, "deployments"), workload(replicas=2))
+    intent = {"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": "a"}}
+    reply = apply(api, apps(namespace, "deployments/a/scale"), "ann", intent, "force=true")
+    assert reply.body["spec"] == {"replicas": 2}
+    intent["metadata"]["resourceVersion"] = "1"
+    assert apply(api, apps(namespace, "deployments/a/scale"), "ann", intent).refusal == (409, "Conflict")
 
 
 def test_a_replication_controller_takes_its_labels_from_its_template_and_orphans_its_pods(api, namespace):
