@@ -12,6 +12,8 @@ namespace {
 
 constexpr std::string_view order_directive = "$setElementOrder/";
 constexpr std::string_view removal_directive = "$deleteFromPrimitiveList/";
+// An item is gone through anew each time that a patch names it.
+constexpr std::size_t max_revisited_bytes = std::size_t{64} << 10;
 
 bool is_patch_directive(std::string_view key) {
   return key == "$patch" || key == "$retainKeys" || key.starts_with(order_directive) ||
@@ -103,9 +105,18 @@ Result<Json> patch_list(Json::array_t items, const Json::array_t& patch, const J
 
   const auto old_count = items.size();
   auto positions = key.positions(items);
+  std::set<std::size_t> visited;
+  std::size_t revisited_bytes = 0;
   for (const auto& change : changes) {
     const auto [position, added] = positions.try_emplace(key.of(change), items.size());
     auto& item = added ? items.emplace_back() : items[position->second];
+    if (!visited.insert(position->second).second) {
+      const auto extent = extent_of(item);
+      revisited_bytes += extent.text_bytes + (2 * extent.values);
+    }
+    if (revisited_bytes > max_revisited_bytes) {
+      return fail(Code::exhausted, "the patch names the same items too often");
+    }
     item = TRY(patch_value(std::move(item), change, node == nullptr ? nullptr : node->items.get()));
   }
   return Json(in_patch_order(std::move(items), old_count, order.is_null() ? changes : as_array(order), key));

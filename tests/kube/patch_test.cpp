@@ -105,6 +105,15 @@ TEST(StrategicMergePatch, FollowsTheSchemaAndTheDirectives) {
   }
 }
 
+TEST(StrategicMergePatch, MayNameALargeItemAgainOnlyAFewTimes) {
+  const Json target = {{"map", Json::array({{{"k", "a"}, {"v", Json::array_t(1000, 0)}}})}};
+  const auto named = [&](std::size_t times) {
+    return strategic_merge_patch(target, {{"map", Json::array_t(times, yaml("k: a"))}}, patchable_schema());
+  };
+  EXPECT_EQ(must(named(3)), target);
+  EXPECT_TRUE(outcome_of(named(1000)).contains("too often"));
+}
+
 TEST(StrategicMergePatch, IsAMergePatchWhereNoListIsMerged) {
   std::mt19937 random(7);
   for (int i = 0; i < 1000; ++i) {

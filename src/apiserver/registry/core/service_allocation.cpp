@@ -16,17 +16,19 @@ struct NumberPool {
   std::int64_t last = 0;
   std::int64_t reserved = 0;  // the first so many go only to those who ask for them
   std::set<std::int64_t> taken = {};
+  bool exhausted = false;  // or each further port of a service would search it all again
 
   // At random, so that a number which was just given back is unlikely to come next.
   std::optional<std::int64_t> take_any() {
     const std::int64_t size = last - first - reserved + 1;
     const std::int64_t start = std::stoll(random_hex(4), nullptr, 16);
-    for (std::int64_t step = 0; step < size; ++step) {
+    for (std::int64_t step = 0; step < size && !exhausted; ++step) {
       if (const std::int64_t number = first + reserved + ((start + step) % size);
           taken.insert(number).second) {
         return number;
       }
     }
+    exhausted = true;
     return std::nullopt;
   }
 
