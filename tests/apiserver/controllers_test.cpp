@@ -116,6 +116,16 @@ TEST_F(Controllers, DependentsGoWithTheirLastOwner) {
   until_maps_are("stranger");
 }
 
+TEST_F(Controllers, ACollectedReplicationControllerTakesItsDependentsAlong) {
+  const Reply controller = expect(
+      "POST /api/v1/namespaces/default/replicationcontrollers",
+      "{metadata: {name: a, ownerReferences: [" + make("owner") +
+          "]}, spec: {template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}");
+  make("grandchild", reference_to(controller));
+  expect("DELETE " + maps + "/owner");
+  until_maps_are("");
+}
+
 TEST_F(Controllers, OrphansStay) {
   make("child", make("owner"));
   expect("DELETE " + maps + "/owner", "propagationPolicy: Orphan");

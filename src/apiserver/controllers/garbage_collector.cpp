@@ -11,6 +11,13 @@ bool waits_for_dependents(const RecordPtr& record) {
   return record && record->summary().deleting && has_finalizer(record->decode(), foreground_finalizer);
 }
 
+// Its own finalizers decide, and never its kind: a ReplicationController would leave its pods behind.
+rest::Propagation propagation_of_garbage(const Json& object) {
+  return has_finalizer(object, orphan_finalizer) || has_finalizer(object, foreground_finalizer)
+             ? rest::Propagation::unspecified
+             : rest::Propagation::background;
+}
+
 }  // namespace
 
 GarbageCollector::GarbageCollector(Database& database, const Catalog& catalog)
@@ -162,7 +169,7 @@ Task<Outcome<>> GarbageCollector::collect(Context ctx, std::shared_ptr<Store> st
   rest::Call call{.ctx = ctx, .key = slot.key};
   const auto removed = co_await store->remove(
       call, {.resource_version = std::to_string(record->revision()),
-             .propagation = foreground ? rest::Propagation::foreground : rest::Propagation::unspecified});
+             .propagation = foreground ? rest::Propagation::foreground : propagation_of_garbage(object)});
   if (!removed && removed.error().code == 409) {
     backlog_.add(slot);  // it may have a new owner
   } else if (!removed && removed.error().code >= 500) {
