@@ -179,6 +179,9 @@ TEST_F(Rbac, ARestartKeepsRightsAndMendsTheDefaultRolesUnlessToldNotTo) {
   bind("ann", "cluster-admin");
   expect("DELETE " + roles + "/cluster-admin");
   expect("MERGE " + roles + "/system:discovery", "rules: null");
+  bind("cat", "view");
+  expect("MERGE " + roles + "/system:aggregate-to-view", "metadata: {labels: null}");
+  expect("MERGE " + roles + "/view", "{aggregationRule: null, rules: null}");
   expect("MERGE " + roles + "/system:public-info-viewer",
          "{metadata: {annotations: {rbac.authorization.kubernetes.io/autoupdate: 'false'}}, rules: null}");
   EXPECT_EQ(code_for("ann", "GET " + maps), 403);
@@ -187,6 +190,7 @@ TEST_F(Rbac, ARestartKeepsRightsAndMendsTheDefaultRolesUnlessToldNotTo) {
   start();
   EXPECT_EQ(code_for("ann", "GET " + maps), 200);
   EXPECT_EQ(code_for("bob", "GET /api"), 200);
+  eventually([&] { return code_for("cat", "GET " + maps) == 200; });
   EXPECT_TRUE(at(expect("GET " + roles + "/system:public-info-viewer").body, "rules").empty());
 }
 

@@ -52,9 +52,11 @@ void add_missing_entries(Json& object, const Json& wanted) {
       at(object, "roleRef", "name") != at(wanted, "roleRef", "name")) {
     return;
   }
-  for (const char* list : {"rules", "subjects"}) {
-    for (const Json& entry : as_array(at(wanted, list))) {
-      if (std::ranges::count(as_array(at(object, list)), entry) == 0) {
+  object["metadata"]["labels"].update(at(wanted, "metadata", "labels"));
+  for (const char* path : {"/rules", "/subjects", "/aggregationRule/clusterRoleSelectors"}) {
+    const Json::json_pointer list(path);
+    for (const Json& entry : wanted.value(list, Json::array())) {
+      if (std::ranges::count(as_array(object[list]), entry) == 0) {
         object[list].push_back(entry);
       }
     }
