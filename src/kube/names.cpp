@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/json.h"
 #include "base/text.h"
 
 namespace cuttle::kube {
@@ -97,6 +98,9 @@ Result<> check_config_key(std::string_view key) {
 Result<> check_path_segment(std::string_view name) {
   if (name.empty() || name == "." || name == ".." || name.contains('/') || name.contains('%')) {
     return fail(Code::invalid, "must not be empty, '.' or '..', or contain '/' or '%'");
+  }
+  if (std::ranges::any_of(name, [](char byte) { return (byte & 0x80) != 0; }) && valid_utf8(name) != name) {
+    return fail(Code::invalid, "must be valid UTF-8");
   }
   return {};
 }

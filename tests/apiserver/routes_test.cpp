@@ -42,6 +42,9 @@ TEST_F(Routes, PathsAndMethods) {
       {"GET /version", "", 200, "minor: '34'"},
       {"POST /version", "", 405},
       {"GET /nothing", "", 404, "reason: NotFound"},
+      {"GET /api/v1/namespaces/default/pods/a/proxy/b%2Fc/100%25", "", 404, "details.name: a"},
+      {"GET /apis/rbac.authorization.k8s.io/v1/clusterroles/a%FF", "", 400},
+      {"GET /apis/rbac.authorization.k8s.io/v1/clusterroles/k%C3%BChl", "", 404},
       {"GET /api", "", 200, "versions: [v1]"},
       {"GET /apis/test.example", "", 200, "preferredVersion.version: v1"},
       {"GET /apis/test.example/v1/", "", 200,
@@ -200,7 +203,32 @@ TEST_F(Routes, DefinitionsAreValidated) {
       {patch, set("conversion", "{strategy: Webhook}"), 422, blames("spec.conversion.strategy")},
       {"POST " + definitions, "{metadata: {name: a.b}, spec: {names: {}, versions: [{}]}}", 422},
       {"POST " + definitions, "{metadata: {name: a.b}}", 422},
+      {patch, set("names/shortNames", to_text(Json::array_t(65, "a"))), 422, blames("spec.names.shortNames")},
+      {patch,
+       set("versions/0/subresources", to_text({{"scale",
+                                                {{"specReplicasPath", ".spec" + std::string(300, '.')},
+                                                 {"statusReplicasPath", ".status.a"}}}})),
+       422, blames("spec.versions[0].subresources.scale.specReplicasPath")},
   });
+}
+
+TEST_F(Routes, AWriteToTheStatusGivesNoOwners) {
+  play(
+      {{"MERGE " + fan_definition + "/status",
+        "metadata: {labels: {a: b}, ownerReferences: [{apiVersion: v1, kind: Node, name: absent, uid: '1'}]}",
+        200, "{metadata.labels.a: b, metadata.ownerReferences: null}"}});
+}
+
+TEST_F(Routes, TheLargestObjectCanBeDeleted) {
+  const auto room_of = [](std::size_t size) {
+    return to_text({{"spec", {{"room", std::string(size, 'x')}}}});
+  };
+  const Reply small =
+      expect("POST " + fans, fan("name: a, finalizers: [test.example/hold]", "spec: {room: ''}"));
+  expect("MERGE " + fans + "/a",
+         room_of(apiserver::Database::max_record_bytes - to_text(small.body).size() - 10));
+  EXPECT_EQ(send("MERGE " + fans + "/a", "spec: {extra: {some: more}}").code, 413);
+  EXPECT_EQ(send("DELETE " + fans + "/a").code, 200);
 }
 
 TEST_F(Routes, AChangedSchemaDefaultsOldObjectsAndDoesNotFreezeThem) {

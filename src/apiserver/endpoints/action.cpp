@@ -11,6 +11,11 @@
 namespace cuttle::apiserver {
 namespace {
 
+// api/v1/namespaces/N/pods/P/proxy
+bool reaches_proxy(std::span<const std::string> path) {
+  return path.size() == 7 && path[0] == "api" && path[2] == "namespaces" && path[6] == "proxy";
+}
+
 std::string resource_verb(std::string_view method, bool named, const net::Query& query) {
   if (method == "GET" || method == "HEAD") {
     return named ? "get" : query_flag(query, "watch") ? "watch" : "list";
@@ -32,6 +37,9 @@ Outcome<Target> Target::parse(const net::Request& request) {
     std::string segment = TRY(net::percent_decode(encoded));
     TRY(within("the path segment " + quoted(segment), kube::check_path_segment(segment)));
     target.segments.push_back(std::move(segment));
+    if (reaches_proxy(target.segments)) {
+      break;  // what follows is the backend's own path
+    }
   }
   return target;
 }
@@ -59,9 +67,6 @@ Action action_of(std::string_view method, const Target& target) {
   }
   action.resource = rest[0];
   action.key.name = rest.size() > 1 ? rest[1] : "";
-  if (rest.size() > 3 && rest[2] == "proxy") {  // what follows is the backend's own path
-    rest = rest.first(3);
-  }
   action.subresource = rest.size() > 2 ? fmt::to_string(fmt::join(rest.subspan(2), "/")) : "";
   action.verb = resource_verb(method, !action.key.name.empty(), target.query);
   return action;

@@ -53,7 +53,8 @@ void keep_system_fields(Json& metadata, const Json& old_metadata) {
   }
 }
 
-// Takes back every change but that to the status. Kubernetes' own kinds take new metadata with it too.
+// Takes back every change but that to the status. Kubernetes' own kinds take new metadata with it too,
+// but no new owners: one that does not exist would have the object deleted.
 void keep_all_but_status(Json& object, const Json& old, bool built_in) {
   std::erase_if(object.get_ref<Json::object_t&>(),
                 [&](const auto& entry) { return entry.first != "status" && !old.contains(entry.first); });
@@ -66,6 +67,7 @@ void keep_all_but_status(Json& object, const Json& old, bool built_in) {
     const Json given = std::exchange(metadata, at(old, "metadata"));
     copy_member(metadata, given, "managedFields");
   }
+  copy_member(object["metadata"], at(old, "metadata"), "ownerReferences");
 }
 
 // What was wrong already is let through, so that a stricter schema cannot freeze an object.

@@ -56,7 +56,8 @@ Task<Result<Database::Lock>> Database::lock(Context ctx, Slot slot) {
 Task<Result<RecordPtr>> Database::put(const Lock& lock, Json object, SelectableFields fields) {
   const Slot& slot = lock.slot();
   RecordPtr record = Record::make(slot.key, ++last_issued_, loop_.wall_time(), std::move(object), fields);
-  if (record->packed().size() > max_record_bytes) {
+  constexpr std::size_t deletion_mark_bytes = 1024;  // so that the largest object can be deleted too
+  if (record->packed().size() > max_record_bytes + (record->summary().deleting ? deletion_mark_bytes : 0)) {
     co_return fail(Code::exhausted, "the object is larger than the limit of {} bytes", max_record_bytes);
   }
   CO_TRY(co_await submit({slot.collection->name(), record->revision(), slot.find(), record}));

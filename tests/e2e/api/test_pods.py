@@ -129,6 +129,13 @@ def test_an_update_may_change_images_and_little_else(api, pods):
     }
 
 
+def test_a_write_to_the_status_gives_no_owners(api, pods):
+    api.create(pods, pod())
+    owner = {"apiVersion": "v1", "kind": "Node", "name": "absent", "uid": "1"}
+    written = api.patch(f"{pods}/a/status", {"metadata": {"ownerReferences": [owner]}})
+    assert "ownerReferences" not in written["metadata"]
+
+
 def test_a_binding_assigns_a_pod_once(api, pods, namespace):
     for name in "ab":
         api.create(pods, pod(name))

@@ -16,7 +16,7 @@ properties:
             singular: {type: string, description: By default the kind in lower case.}
             kind: {type: string, description: The name in manifests.}
             listKind: {type: string, description: By default <kind>List.}
-            shortNames: {type: array, items: {type: string}, description: Abbreviations for kubectl.}
+            shortNames: {type: array, maxItems: 64, items: {type: string}, description: Abbreviations for kubectl.}
             categories: {type: array, items: {type: string}, description: Sets of kinds that it joins.}
         required: [plural, kind]
       preserveUnknownFields: {type: boolean, description: Must be false.}
@@ -53,9 +53,9 @@ properties:
                   type: object
                   description: Serves /scale from the fields at these paths.
                   properties:
-                    specReplicasPath: {type: string}
-                    statusReplicasPath: {type: string}
-                    labelSelectorPath: {type: string}
+                    specReplicasPath: {type: string, maxLength: 256}
+                    statusReplicasPath: {type: string, maxLength: 256}
+                    labelSelectorPath: {type: string, maxLength: 256}
             additionalPrinterColumns:
               type: array
               description: The columns of kubectl get.
@@ -83,7 +83,7 @@ properties:
     default: {}
     properties:
       acceptedNames: {<<: *names, default: {plural: "", kind: ""}, description: The names in use.}
-      storedVersions: {type: array, items: {type: string}, description: Every version that was ever the storage version.}
+      storedVersions: {type: array, maxItems: 64, items: {type: string}, description: Every version that was ever the storage version.}
       conditions:
         type: array
         items:
