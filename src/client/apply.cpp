@@ -5,6 +5,16 @@ namespace {
 
 constexpr std::string_view last_applied = "kubectl.kubernetes.io/last-applied-configuration";
 
+// A manifest saved from `kubectl get` tells of one moment in the life of one object.
+void drop_server_fields(Json& metadata) {
+  for (const char* field : {"uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"}) {
+    metadata.erase(field);
+  }
+  if (at(metadata, "annotations").is_object()) {
+    metadata["annotations"].erase(last_applied);
+  }
+}
+
 }  // namespace
 
 Result<void> check_manifest(const Json& manifest) {
@@ -15,6 +25,9 @@ Result<void> check_manifest(const Json& manifest) {
   }
   if (text_at(manifest, "metadata", "name").empty()) {
     return fail(Code::invalid, "metadata.name is missing, or is not text");
+  }
+  if (const Json& place = at(manifest, "metadata", "namespace"); !place.is_null() && !place.is_string()) {
+    return fail(Code::invalid, "metadata.namespace must be text; put it in quotes");
   }
   const Json& annotations = at(manifest, "metadata", "annotations");
   if (!annotations.is_null() && !annotations.is_object()) {
@@ -37,7 +50,8 @@ Task<Result<Json>> apply(Context ctx, Client client, Json manifest) {
   const auto api = kube::GroupVersion::parse(text_at(manifest, "apiVersion"));
   const kube::Resource resource =
       CO_TRY(co_await client.find_kind(ctx, api, text_at(manifest, "kind"))).resource;
-  if (resource.namespaced && at(manifest, "metadata", "namespace").is_null()) {
+  drop_server_fields(manifest["metadata"]);
+  if (resource.namespaced && text_at(manifest, "metadata", "namespace").empty()) {
     manifest["metadata"]["namespace"] = "default";
   }
   const kube::ObjectKey key = kube::ObjectMeta::of(manifest).key;

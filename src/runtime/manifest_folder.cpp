@@ -20,6 +20,12 @@ bool is_manifest(const Path& file) {
   return ending == ".yaml" || ending == ".yml" || ending == ".json";
 }
 
+// A link that leads nowhere, as into a disk that is not mounted yet, is a faulty file and not a removed one.
+bool stands_for_file(const std::filesystem::directory_entry& entry) {
+  std::error_code gone;
+  return entry.is_regular_file(gone) || (entry.is_symlink(gone) && !entry.exists(gone));
+}
+
 // Tells objects apart however a manifest spells them.
 std::string identity_of(const kube::GroupVersion& api, std::string_view kind, const kube::ObjectKey& key) {
   return fmt::format("{}{}{} {}/{}", kind, api.group.empty() ? "" : ".", api.group,
@@ -99,6 +105,9 @@ Task<std::set<std::string>> ManifestFolder::synchronise(Context ctx) {
                    co_await client::apply(ctx, client_, labelled(std::move(manifest.object)));
                !applied) {
       problems.insert(applied.error().within(manifest.place).message);
+    } else if (kube::ObjectMeta::of(*applied).deleting) {
+      problems.insert(
+          fmt::format("{}: {} is being deleted, and will be made again", manifest.place, identity));
     }
   }
   if (problems.empty()) {  // or a slip in one manifest could delete the object that it is meant for
@@ -116,7 +125,7 @@ Result<ManifestFolder::Stamps> ManifestFolder::scan() const {
        entry.increment(error)) {
     if (entry->path().filename().string().starts_with('.')) {  // an editor's draft, or .git
       entry.disable_recursion_pending();
-    } else if (std::error_code gone; is_manifest(entry->path()) && entry->is_regular_file(gone)) {
+    } else if (std::error_code gone; is_manifest(entry->path()) && stands_for_file(*entry)) {
       stamps[entry->path()] = {entry->last_write_time(gone), entry->file_size(gone)};
     }
   }
@@ -130,8 +139,8 @@ Result<std::vector<ManifestFolder::Manifest>> ManifestFolder::read(const Path& f
   std::vector<Manifest> manifests;
   for (kube::YamlDocument& document : TRY(within(file.string(), kube::parse_yaml(TRY(read_file(file)))))) {
     const std::string place = fmt::format("{}: line {}", file.string(), document.line);
-    const bool is_list =
-        as_text(at(document.value, "kind")).ends_with("List") && document.value.contains("items");
+    const bool is_list = as_text(at(document.value, "kind")).ends_with("List") &&
+                         document.value.contains("items") && !at(document.value, "items").is_object();
     for (const Json& object :
          is_list ? as_array(document.value["items"]) : Json::array_t{std::move(document.value)}) {
       TRY(within(place, client::check_manifest(object)));

@@ -98,6 +98,38 @@ def test_manifests_are_applied_and_followed(workspace):
     link("later").reaches(HEALTHY)
 
 
+def test_manifests_may_be_exported_linked_and_put_back(workspace):
+    folder = workspace.folder / "manifests"
+    folder.mkdir()
+    server = up(workspace, "--manifests", folder)
+    link = Link(server.api, "default", "fan", FAN)
+    server.api.create(links_in("default"), fan("fan"))
+    exported = link.reaches(HEALTHY).get()
+    link.delete()
+    link.disappears()
+
+    exported["metadata"]["namespace"] = ""
+    target = write_yaml(workspace.folder / "exported.yaml", exported)
+    (folder / "fan.yaml").symlink_to(target)
+    uid = link.reaches(HEALTHY).get("metadata", "uid")
+
+    target.unlink()
+    wait_for(lambda: "fan.yaml" in server.process.log(), "the broken link to be reported")
+    exported["spec"]["template"]["spec"]["gear"] = "slow"
+    write_yaml(target, exported)
+    wait_until_equal(lambda: link.device("status", "gear"), "slow")
+    assert link.get("metadata", "uid") == uid
+
+    path = f"{links_in('default')}/fan"
+    server.api.patch(path, {"metadata": {"finalizers": ["example.com/hold"]}})
+    (folder / "fan.yaml").unlink()
+    wait_for(lambda: link.get("metadata", "deletionTimestamp"), "the deletion to begin")
+    (folder / "fan.yaml").symlink_to(target)
+    wait_for(lambda: "is being deleted" in server.process.log(), "the manifest to be seen again")
+    server.api.patch(path, {"metadata": {"finalizers": None}})
+    wait_for(lambda: link.get("metadata", "uid") not in (uid, None), "a new link")
+
+
 def test_kubectl_needs_no_flags(workspace):
     program, server = peer("kubectl"), up(workspace)
     workspace.env["KUBECONFIG"] = str(server.api.kubeconfig)
