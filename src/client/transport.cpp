@@ -1,8 +1,10 @@
 #include "client/transport.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "base/text.h"
+#include "kube/field_error.h"
 
 namespace cuttle::client {
 namespace {
@@ -51,6 +53,32 @@ Error error_from_reply(int status, std::string_view body) {
           fmt::format("the API server answered {}: {}", status, quoted(trim(body)))};
 }
 
+// The text, with its quotes, in a cause such as `Invalid value: "text": ...`. Empty if there is none.
+std::string_view refused_literal(std::string_view cause) {
+  constexpr std::string_view heading = " value: ";
+  const std::size_t found = cause.find(heading);
+  const std::string_view rest = found == std::string_view::npos ? "" : cause.substr(found + heading.size());
+  for (std::size_t i = 1; rest.starts_with('"') && i < rest.size(); i += rest[i] == '\\' ? 2 : 1) {
+    if (rest[i] == '"') {
+      return rest.substr(0, i + 1);
+    }
+  }
+  return {};
+}
+
+// kube-apiserver repeats each value that it refuses, be it a URL with a password in it.
+std::string message_without_secrets(const Json& status) {
+  constexpr int max_causes = 128;  // more than fit in an error
+  std::string message = text_at(status, "message");
+  for (const Json& cause : as_array(at(status, "details", "causes")) | std::views::take(max_causes)) {
+    const std::string_view literal = refused_literal(as_text(at(cause, "message")));
+    if (literal.size() > 2 && kube::FieldError::invalid(text_at(cause, "field"), literal, "").value.empty()) {
+      message = replace_all(message, literal, R"("***")");
+    }
+  }
+  return message;
+}
+
 // When the server wants the request again, if it does.
 std::optional<Duration> retry_after(const net::Response& response) {
   const auto seconds = parse_number<std::uint16_t>(response.headers.get("retry-after"));
@@ -74,7 +102,7 @@ Error error_from_status(const Json& status) {
       code = Code::expired;
     }
   }
-  return {code, shorten(as_text(at(status, "message")), max_error_size)};
+  return {code, shorten(message_without_secrets(status), max_error_size)};
 }
 
 Result<std::unique_ptr<Transport>> Transport::make(const Config& config) {

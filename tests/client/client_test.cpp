@@ -113,6 +113,29 @@ TEST_F(Requests, WatchEventsSurviveAnySplitOfTheStream) {
   EXPECT_FALSE(must(api.loop.run(watch.next(Context(api.loop)))));
 }
 
+TEST(ApiStatus, ARefusedValueIsRepeatedUnlessItMayBeASecret) {
+  const auto told = [](const std::string& field, const std::string& cause) {
+    const Json causes = Json::array({{{"field", field}, {"message", cause}}});
+    return client::error_from_status({{"code", 422}, {"message", cause}, {"details", {{"causes", causes}}}})
+        .message;
+  };
+  EXPECT_EQ(told("spec.server", R"(Invalid value: "mqtt://bob:a\" b@host": should match '^tcp')"),
+            R"(Invalid value: "***": should match '^tcp')");
+  EXPECT_EQ(told("spec.password", R"(Invalid value: "hunter2": must be of type byte: "hunter2")"),
+            R"(Invalid value: "***": must be of type byte: "***")");
+  for (const char* plain : {R"(Unsupported value: "warp": supported values: "slow")", "Required value",
+                            R"(Invalid value: "open\)"}) {
+    EXPECT_EQ(told("spec.gear", plain), plain);
+  }
+}
+
+TEST(Apply, ANamespaceThatIsANumberIsNotTakenForNone) {
+  const auto checked = client::check_manifest(
+      Json::parse(R"({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "a", "namespace": 2024}})"));
+  ASSERT_FALSE(checked);
+  EXPECT_TRUE(checked.error().message.starts_with("metadata.namespace"));
+}
+
 TEST(Apply, RemovesWhatTheLastManifestSetAndKeepsWhatOthersSet) {
   const Json previous =
       Json::parse(R"({"spec": {"gear": "fast", "on": true, "limits": {"low": 1, "high": 2}}})");

@@ -23,6 +23,12 @@ def test_an_invalid_template_names_the_field_and_mends(site):
     wait_until_equal(lambda: link.device("status", "gear"), "middle")
 
 
+def test_an_invalid_url_is_not_shown_with_its_password(site):
+    mqtt = {"client": {"server": "mqtt://bob:hunter2@127.0.0.1:1"}, "message": {"topic": "fan"}}
+    link = site.fan(extension={"mqtt": mqtt}).reaches("DeviceCreated=False", saying="client.server")
+    assert "hunter2" not in json.dumps(link.get("status"))
+
+
 def test_garbage_from_an_adaptor_costs_that_link_alone(site):
     garbage = {
         "not-protobuf": b"\xff\xff\xff",
