@@ -48,6 +48,7 @@ VALUES = {
         "adaptors": {
             "dummy": {"enabled": False},
             "modbus": {"hostDevices": True},
+            "ble": {"systemBus": True},
             "mqtt": {"args": ["--mqtt-socket-dir=/run/it's <here>"]},
         },
         "webhook": {"enabled": True, "caBundle": "Q0E=", "failurePolicy": "Fail"},
