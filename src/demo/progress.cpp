@@ -64,6 +64,9 @@ Task<void> Progress::keep_panel_fresh(Context ctx) {
         panel.push_back(row_for(*link));
       }
     }
+    if (links_.objects().size() > max_panel_links) {
+      panel.push_back(fmt::format("and {} more", links_.objects().size() - max_panel_links));
+    }
     panel.insert(panel.end(), {"", "In another terminal, try:", "  " + kubectl_ + " get devicelinks",
                                "  " + kubectl_ + " get modbusdevices -o yaml", "Ctrl-C stops the demo."});
     screen_.show(std::move(panel));
