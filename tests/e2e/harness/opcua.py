@@ -135,7 +135,8 @@ class OpcuaServer:
     def _command(self, nodes: dict) -> list[str]:
         settings = self._settings | {"nodes": {node_id(name): node for name, node in nodes.items()}}
         rsa15 = "--security-revert=CVE-2023-46809"  # or Node refuses the padding that Basic128Rsa15 uses
-        return [peer("node"), rsa15, str(SCRIPT), json.dumps(settings, default=str)]
+        web_crypto = "--experimental-global-webcrypto"  # for Debian 12's Node 18
+        return [peer("node"), rsa15, web_crypto, str(SCRIPT), json.dumps(settings, default=str)]
 
     def _wait_until_ready(self):
         def answers():
