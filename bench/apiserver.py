@@ -75,9 +75,9 @@ class Server:
         self.wait_for(path, lambda: self.ask("GET", path)[0] == 200)
 
     def mebibytes(self, measure: str) -> float:
-        """Sums a line of /proc/PID/status."""
-        status = "".join(Path(f"/proc/{process.pid}/status").read_text() for process in self.processes)
-        return sum(map(int, re.findall(rf"{measure}:\s*(\d+) kB", status))) / 1024
+        """Sums a line of /proc/PID/smaps_rollup."""
+        status = "".join(Path(f"/proc/{each.pid}/smaps_rollup").read_text() for each in self.processes)
+        return sum(map(int, re.findall(rf"\n{measure}:\s*(\d+) kB", status))) / 1024
 
 
 def find_program(name: str) -> str:
@@ -196,8 +196,9 @@ def measure(start: Callable[[Server], float], options: argparse.Namespace) -> di
         figures = {"First start, ms": start(server) * 1000}
         server.wait_until_served("/api/v1/namespaces/default")
         time.sleep(options.settle)
-        figures["Idle memory (RSS), MiB"] = server.mebibytes("VmRSS")
-        figures["The same without mapped files, MiB"] = server.mebibytes("RssAnon")
+        figures["Idle memory (RSS), MiB"] = server.mebibytes("Rss")
+        figures["The same, sharing out shared pages (PSS), MiB"] = server.mebibytes("Pss")
+        figures["The same without mapped files, MiB"] = server.mebibytes("Anonymous")
         figures["Durable link creations a second"] = creations_a_second(server, options)
     return figures
 
