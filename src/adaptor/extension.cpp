@@ -7,6 +7,9 @@ namespace cuttle::adaptor {
 namespace {
 
 constexpr Duration loss_log_interval = 1min;
+constexpr Duration longest_drain = 1s;
+
+Task<void> run_backlog(Context ctx, std::shared_ptr<mqtt::Backlog> backlog) { co_await backlog->run(ctx); }
 
 }  // namespace
 
@@ -25,7 +28,8 @@ bool Extension::is_wanted_by(const driver::Device& device) {
 Result<void> Extension::configure(const driver::Device& device) {
   if (!is_wanted_by(device)) {
     client_.disconnect();
-    unlogged_losses_ += state_ == State::connected ? 0 : outbox_->size();
+    use_store(std::nullopt);
+    unlogged_losses_ += state_ == State::connected ? 0 : outbox_->unstored();
     log_losses();
     outbox_ = new_outbox();
     enter(State::off);
@@ -37,6 +41,7 @@ Result<void> Extension::configure(const driver::Device& device) {
   std::string topic = mqtt::topic_for(device, message.topic, message.path, message.operation.write);
   TRY(field["message"]["topic"].blame(mqtt::check_topic(topic)));
   topic_ = std::move(topic);
+  use_store(std::exchange(options.store, std::nullopt));  // the connection does not depend on it
   if (client_.options() == nullptr || *client_.options() != options || client_.gave_up()) {
     client_.connect(std::move(options), outbox_);
     enter(State::connecting);
@@ -44,22 +49,59 @@ Result<void> Extension::configure(const driver::Device& device) {
   return {};
 }
 
+void Extension::use_store(const std::optional<mqtt::Store>& store) {
+  if (backlog_ && (!store || store->folder != backlog_->folder())) {
+    backlog_->set_flowing(false);
+    backlog_.reset();
+    stop_backlog_.reset();
+  }
+  if (!store) {
+    return;
+  }
+  if (!backlog_) {
+    mqtt::Backlog::Observer& observer = *this;
+    backlog_ = std::make_shared<mqtt::Backlog>(device_, store->folder, setup_.disk(loop_), outbox_, observer);
+    backlog_->set_flowing(state_ == State::connected);
+    backlogs_.spawn(run_backlog(stop_backlog_.emplace().context(loop_), backlog_));
+  }
+  backlog_->set_capacity(store->max_bytes);
+}
+
 void Extension::publish(const driver::Status& status) {
   if (!is_on()) {
     return;
   }
-  const mqtt::MessageOptions& message = client_.options()->message;
-  unlogged_losses_ += client_.publish(
-      {topic_, status.dump(-1, ' ', false, Json::error_handler_t::replace), message.qos, message.retained});
+  const mqtt::MessageOptions& options = client_.options()->message;
+  mqtt::Message message{topic_, status.dump(-1, ' ', false, Json::error_handler_t::replace), options.qos,
+                        options.retained};
+  if (backlog_) {
+    backlog_->push(std::move(message));
+  } else {
+    unlogged_losses_ += client_.publish(std::move(message));
+  }
+  log_losses_if_due();
+}
+
+void Extension::on_dropped(std::size_t count) {
+  unlogged_losses_ += count;
+  log_losses_if_due();
+}
+
+void Extension::log_losses_if_due() {
   if (loop_.now() >= next_loss_log_) {
     log_losses();
   }
 }
 
 Task<void> Extension::close() {
+  if (backlog_ && state_ == State::connected) {
+    co_await backlog_->drain(Context(loop_).with_timeout(longest_drain));
+  }
   enter(State::off);
   co_await client_.close();
-  unlogged_losses_ += outbox_->size();
+  use_store(std::nullopt);
+  co_await backlogs_.join();
+  unlogged_losses_ += outbox_->unstored();
   log_losses();
 }
 
@@ -71,7 +113,8 @@ void Extension::on_health(const Result<void>& health) {
   } else {
     log::write(state_ == State::failing ? log::Level::info : log::Level::debug,
                "the MQTT extension is connected",
-               {{"device", device_}, {"waiting", std::to_string(outbox_->size())}});
+               {{"device", device_},
+                {"waiting", std::to_string(outbox_->size() + (backlog_ ? backlog_->size() : 0))}});
     log_losses();
   }
   enter(health ? State::connected : State::failing);
@@ -84,6 +127,9 @@ void Extension::enter(State state) {
   state_ = state;
   counts.configured += state_ != State::off ? 1 : 0;
   counts.connected += state_ == State::connected ? 1 : 0;
+  if (backlog_) {
+    backlog_->set_flowing(state_ == State::connected);
+  }
 }
 
 void Extension::log_losses() {

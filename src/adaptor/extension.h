@@ -7,13 +7,14 @@
 
 #include "adaptor/extension_setup.h"
 #include "driver/driver.h"
+#include "mqtt/backlog.h"
 #include "mqtt/client.h"
 
 namespace cuttle::adaptor {
 
 // One device's `spec.extension.mqtt`: it publishes every reading, and never makes the device wait. It
 // must be closed before it is destroyed.
-class Extension final : mqtt::Client::Observer {
+class Extension final : mqtt::Client::Observer, mqtt::Backlog::Observer {
  public:
   // `device` names it in logs. `setup` must outlive it.
   Extension(EventLoop& loop, const std::string& device, const ExtensionSetup& setup);
@@ -33,8 +34,12 @@ class Extension final : mqtt::Client::Observer {
   enum class State { off, connecting, connected, failing };
 
   void on_health(const Result<void>& health) override;
+  void on_outbox_filled() override { client_.wake(); }
+  void on_dropped(std::size_t count) override;
+  void use_store(const std::optional<mqtt::Store>& store);
   void enter(State state);
   void log_losses();
+  void log_losses_if_due();
   std::shared_ptr<mqtt::Outbox> new_outbox() const;
 
   EventLoop& loop_;
@@ -42,6 +47,9 @@ class Extension final : mqtt::Client::Observer {
   const ExtensionSetup& setup_;
   mqtt::Client client_;
   std::shared_ptr<mqtt::Outbox> outbox_;
+  std::shared_ptr<mqtt::Backlog> backlog_;  // on the way to the outbox, with `store.type: File`
+  std::optional<StopGuard> stop_backlog_;
+  TaskGroup backlogs_{Context(loop_)};  // that one, and earlier ones that are closing
   std::string topic_;
   State state_ = State::off;
   std::size_t unlogged_losses_ = 0;

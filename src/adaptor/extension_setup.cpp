@@ -16,11 +16,21 @@ void ExtensionSetup::show_in(metrics::Registry& registry) const {
           seen->connected);
     level({"cuttle_mqtt_extension_waiting_readings", "Readings that no broker has yet."},
           seen->readings.held);
+    level({"cuttle_mqtt_extension_failing_backlogs", "Backlogs that cannot use their disk."},
+          seen->readings.failing_backlogs);
     total({"cuttle_mqtt_extension_delivered_readings_total", "Readings that a broker has taken."},
           seen->readings.delivered);
     total({"cuttle_mqtt_extension_dropped_readings_total", "Readings that were given up."},
           seen->readings.dropped);
   });
+}
+
+std::shared_ptr<Worker> ExtensionSetup::disk(EventLoop& loop) const {
+  std::shared_ptr<Worker> worker = shared_disk->lock();
+  if (!worker) {
+    *shared_disk = worker = std::make_shared<Worker>(loop);
+  }
+  return worker;
 }
 
 }  // namespace cuttle::adaptor

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/metrics.h"
+#include "base/worker.h"
 #include "mqtt/access.h"
 #include "mqtt/outbox.h"
 
@@ -21,8 +22,12 @@ struct ExtensionSetup {
   // Keeps the counts' metrics up to date in `registry`.
   void show_in(metrics::Registry& registry) const;
 
+  // The one thread for all backlogs. It lasts as long as any of them holds it.
+  std::shared_ptr<Worker> disk(EventLoop& loop) const;
+
   mqtt::Access access;
   std::shared_ptr<ExtensionCounts> counts = std::make_shared<ExtensionCounts>();
+  std::shared_ptr<std::weak_ptr<Worker>> shared_disk = std::make_shared<std::weak_ptr<Worker>>();
 };
 
 }  // namespace cuttle::adaptor

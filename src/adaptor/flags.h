@@ -18,9 +18,11 @@ inline void add_access_flags(CLI::App& flags, mqtt::Access& access) {
   };
   add_folders("--mqtt-socket-dir", access.socket_folders,
               "Lets links use unix:// brokers under this folder; may be repeated");
-  add_folders("--mqtt-store-dir", access.store_folders,
-              fmt::format("Lets store.directoryPrefix lie under this folder; may be repeated. Default: {}",
-                          mqtt::default_store_folder));
+  add_folders(
+      "--mqtt-store-dir", access.store_folders,
+      fmt::format("Lets MQTT backlogs lie under this folder; may be repeated, and the first is for links "
+                  "that name none. Default: {}, and for `cuttle up` first mqtt in --data-dir",
+                  mqtt::default_store_folder));
 }
 
 }  // namespace cuttle::adaptor

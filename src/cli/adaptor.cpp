@@ -62,12 +62,19 @@ class AdaptorCommand final : public Service {
 
 AdaptorFlags::AdaptorFlags(CLI::App& flags) { adaptor::add_access_flags(flags, extensions_.access); }
 
-Result<std::vector<std::unique_ptr<adaptor::Host>>> AdaptorFlags::open(
-    EventLoop& loop, const Path& socket_folder, const std::vector<std::string>& names) const {
+Result<std::vector<std::unique_ptr<adaptor::Host>>> AdaptorFlags::open(EventLoop& loop,
+                                                                       const Path& socket_folder,
+                                                                       const std::vector<std::string>& names,
+                                                                       const Path& store_folder) const {
+  adaptor::ExtensionSetup extensions = extensions_;
+  std::vector<Path>& stores = extensions.access.store_folders;
+  if (!store_folder.empty() && stores == mqtt::Access().store_folders) {
+    stores.insert(stores.begin(), store_folder);
+  }
   std::vector<std::unique_ptr<adaptor::Host>> hosts;
-  for (auto& driver : all_drivers(extensions_.access)) {
+  for (auto& driver : all_drivers(extensions.access)) {
     if (names.empty() || std::ranges::count(names, driver->id()) > 0) {
-      hosts.push_back(TRY(adaptor::listen_for_limb(loop, socket_folder, std::move(driver), extensions_)));
+      hosts.push_back(TRY(adaptor::listen_for_limb(loop, socket_folder, std::move(driver), extensions)));
     }
   }
   return hosts;

@@ -12,9 +12,11 @@ class AdaptorFlags {
  public:
   explicit AdaptorFlags(CLI::App& flags);
 
-  // A host for each of the drivers named, or for every driver if none is.
+  // A host for each of the drivers named, or for every driver if none is. Unless a flag says otherwise,
+  // backlogs go to `store_folder`, if one is given.
   Result<std::vector<std::unique_ptr<adaptor::Host>>> open(EventLoop& loop, const Path& socket_folder,
-                                                           const std::vector<std::string>& names = {}) const;
+                                                           const std::vector<std::string>& names,
+                                                           const Path& store_folder = {}) const;
 
   void show_in(metrics::Registry& registry) const { extensions_.show_in(registry); }
 

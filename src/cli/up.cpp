@@ -105,7 +105,7 @@ class Gateway {
     config.election.enabled = false;
     limb_.emplace(add_manager("limb", config), flags_.node,
                   TRY(adaptor::listen_for_adaptors(loop_, sockets)));
-    adaptors_ = TRY(flags_.adaptors.open(loop_, sockets));
+    adaptors_ = TRY(flags_.adaptors.open(loop_, sockets, {}, data_folder / "mqtt"));
     if (!flags_.manifests.empty()) {
       TRY(within("--manifests", manifests_.emplace(client(), flags_.manifests).check()));
     }

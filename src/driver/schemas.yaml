@@ -100,18 +100,23 @@ mqttClient:
       type: boolean
       default: true
     store:
-      description: Where QoS 1 and 2 messages wait for their acknowledgement.
+      description: Where the extension's readings wait for the broker.
       type: object
       properties:
         type:
-          description: File is accepted, but keeps them in memory too.
+          description: File keeps them on disk, across restarts. An MQTTDevice's commands stay in memory.
           type: string
           enum: [Memory, File]
           default: Memory
         directoryPrefix:
-          description: For File, the folder under which each link has its own. /var/run/octopus/mqtt if left out.
+          description: For File, the folder under which each link has its own. The adaptor's first --mqtt-store-dir if left out.
           type: string
           pattern: '^/.*[^/]$'
+        maxBytes:
+          description: For File, the size past which the oldest readings are dropped. 16 MiB if left out.
+          type: integer
+          minimum: 65536
+          maximum: 1073741824
     resumeSubs:
       description: Has no effect. Subscriptions are always made again after connecting.
       type: boolean

@@ -1,1 +1,1 @@
-cuttle_library(mqtt USES driver net)
+cuttle_library(mqtt USES driver net PRIVATE $<BUILD_INTERFACE:Boost::headers>)

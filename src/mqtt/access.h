@@ -11,7 +11,7 @@ inline constexpr const char* default_store_folder = "/var/run/octopus/mqtt";
 // Where on this machine a link may point. Whoever writes a link is not the node's administrator.
 struct Access {
   std::vector<Path> socket_folders;
-  std::vector<Path> store_folders{default_store_folder};
+  std::vector<Path> store_folders{default_store_folder};  // the first is for links that name none
 };
 
 // `path` with its symbolic links resolved, if that is one of `folders` or lies under one.

@@ -53,8 +53,8 @@ void Client::connect(Options options, std::shared_ptr<Outbox> outbox) {
       log::warn("an MQTT setting is passed over", {{"device", device_}, {"cause", doubt}});
     }
   }
-  if (!options.store_folder.empty() && (earlier == nullptr || earlier->store_folder.empty())) {
-    log::warn("store.type File keeps messages in memory, so a restart loses them", {{"device", device_}});
+  if (options.store && (earlier == nullptr || !earlier->store)) {
+    log::warn("store.type File is for the MQTT extension: commands wait in memory", {{"device", device_}});
   }
   disconnect();
   current_ = std::make_shared<Engagement>(std::move(options), std::move(outbox));
@@ -91,6 +91,12 @@ void Client::subscribe(Subscriptions wanted) {
 std::size_t Client::publish(Message message) {
   current_->wake();
   return current_->outbox->push(std::move(message), current_->options.queue_depth);
+}
+
+void Client::wake() {
+  if (current_) {
+    current_->wake();
+  }
 }
 
 Task<void> Client::stay_connected(Context ctx, std::shared_ptr<Engagement> engagement) {

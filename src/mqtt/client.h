@@ -50,6 +50,9 @@ class Client {
   void subscribe(Subscriptions wanted);
   std::size_t publish(Message message);
 
+  // The outbox has got messages some other way.
+  void wake();
+
  private:
   struct Engagement;
 

@@ -15,6 +15,9 @@ using driver::Field;
 using driver::read_secret;
 
 constexpr std::int64_t max_queue_depth = 1'000'000;
+constexpr std::int64_t least_store_bytes = 65'536;
+constexpr std::int64_t usual_store_bytes = 16'777'216;
+constexpr std::int64_t most_store_bytes = 1'073'741'824;
 constexpr std::size_t max_header_values = 100;
 constexpr Duration longest_quiesce = 20s;  // a frozen broker must not hold a shutdown past a pod's grace
 
@@ -202,13 +205,18 @@ Result<void> read_session(const Field& client, const driver::Device& device, Opt
   return {};
 }
 
-Result<Path> read_store(const Field& store, const driver::Device& device, const Access& access) {
+Result<std::optional<Store>> read_store(const Field& store, const driver::Device& device,
+                                        const Access& access) {
   if (!TRY(store["type"].choice(store_types, "Memory"))->on_disk) {
-    return Path();
+    return std::nullopt;
   }
   const Field prefix = store["directoryPrefix"];
-  const Path folder = TRY(prefix.text(default_store_folder));
-  return TRY(prefix.blame(confine(folder, access.store_folders, "--mqtt-store-dir"))) / uuid_of(device);
+  Path folder = access.store_folders.empty() ? Path() : access.store_folders.front();
+  if (prefix.present() || folder.empty()) {
+    folder = TRY(prefix.blame(confine(TRY(prefix.text()), access.store_folders, "--mqtt-store-dir")));
+  }
+  const auto size = TRY(store["maxBytes"].integer(least_store_bytes, most_store_bytes, usual_store_bytes));
+  return Store{folder / uuid_of(device), static_cast<std::uint64_t>(size)};
 }
 
 Result<MessageOptions> read_message(const Field& message) {
@@ -262,7 +270,7 @@ Result<Options> read_options(const Field& parent, const driver::Device& device, 
   }
   TRY(read_http_headers(client["httpHeaders"], options.broker));
   TRY(read_session(client, device, options));
-  options.store_folder = TRY(read_store(client["store"], device, access));
+  options.store = TRY(read_store(client["store"], device, access));
   if (const Field will = parent["message"]["will"]; will.present()) {
     options.connect.will = TRY(read_will(will, device, options.message));
   }

@@ -44,6 +44,14 @@ struct Timeouts {
   bool operator==(const Timeouts&) const = default;
 };
 
+// For `store.type: File`.
+struct Store {
+  Path folder;  // the link's own
+  std::uint64_t max_bytes = 0;
+
+  bool operator==(const Store&) const = default;
+};
+
 // With every reference resolved, so that a rotated Secret makes two of them differ.
 struct Options {
   Broker broker;
@@ -52,7 +60,7 @@ struct Options {
   Timeouts timeouts;
   bool auto_reconnect = true;
   std::size_t queue_depth = 100;
-  Path store_folder;  // the link's own, if `store.type` is File
+  std::optional<Store> store;
   MessageOptions message;
   std::vector<std::string> doubts;  // settings that are passed over, and may be why a connection fails
 

@@ -1,23 +1,30 @@
 #include "mqtt/outbox.h"
 
+#include <algorithm>
+
 namespace cuttle::mqtt {
-namespace {
 
-std::size_t footprint(const Message& message) {
-  return sizeof message + message.topic.size() + message.payload.size();
+std::size_t Outbox::footprint(const Message& message) {
+  return sizeof(Entry) + message.topic.size() + message.payload.size();
 }
-
-}  // namespace
 
 Outbox::~Outbox() {
   tally_->held -= size();
-  tally_->dropped += size();
+  tally_->dropped += unstored();
+}
+
+std::size_t Outbox::unstored() const {
+  return std::ranges::count_if(messages_, [](const Entry& entry) { return !entry.release; });
+}
+
+void Outbox::push_stored(Message message, std::function<void()> release) {
+  bytes_ += footprint(message);
+  messages_.push_back({std::move(message), std::move(release)});
+  ++tally_->held;
 }
 
 std::size_t Outbox::push(Message message, std::size_t depth) {
-  bytes_ += footprint(message);
-  messages_.push_back(std::move(message));
-  ++tally_->held;
+  push_stored(std::move(message), nullptr);
   std::size_t dropped = 0;
   for (; size() - lent_ > 1 && (size() - lent_ > depth || bytes_ > max_bytes); ++dropped) {
     remove(lent_);
@@ -26,7 +33,7 @@ std::size_t Outbox::push(Message message, std::size_t depth) {
   return dropped;
 }
 
-const Message* Outbox::lend() { return lent_ < size() ? &messages_[lent_++] : nullptr; }
+const Message* Outbox::lend() { return lent_ < size() ? &messages_[lent_++].message : nullptr; }
 
 void Outbox::settle() {
   ensure(lent_ > 0, "only a message that is lent is settled");
@@ -36,7 +43,11 @@ void Outbox::settle() {
 }
 
 void Outbox::remove(std::size_t index) {
-  bytes_ -= footprint(messages_[index]);
+  const Entry& entry = messages_[index];
+  if (entry.release) {
+    entry.release();
+  }
+  bytes_ -= footprint(entry.message);
   messages_.erase(messages_.begin() + static_cast<std::ptrdiff_t>(index));
   --tally_->held;
 }

@@ -2,21 +2,23 @@
 
 #include <cstddef>
 #include <deque>
+#include <functional>
 #include <memory>
 
 #include "mqtt/packet.h"
 
 namespace cuttle::mqtt {
 
-// Counts of messages, which several outboxes may share.
+// Counts that several outboxes and backlogs may share.
 struct Tally {
   std::size_t held = 0;
   std::size_t delivered = 0;
   std::size_t dropped = 0;
+  std::size_t failing_backlogs = 0;
 };
 
-// Holds messages in order, from when they are published until a broker has them. It is the only place
-// that does, and it may outlive connections and options. The oldest few are lent to a Session.
+// Holds messages in order, from when they are published until a broker has them. It may outlive
+// connections and options. The oldest few are lent to a Session.
 class Outbox {
  public:
   static constexpr std::size_t max_bytes = std::size_t{16} << 20U;
@@ -30,11 +32,19 @@ class Outbox {
   // how many it dropped.
   std::size_t push(Message message, std::size_t depth);
 
+  // For a message that is on disk too, and so is not lost with the outbox. It drops none, and calls
+  // `release` when it is done with this one.
+  void push_stored(Message message, std::function<void()> release);
+
   std::size_t size() const { return messages_.size(); }
+  std::size_t unstored() const;
+  Tally& tally() { return *tally_; }
+
+  static std::size_t footprint(const Message& message);
 
   // The oldest that is not lent yet, or null.
   const Message* lend();
-  const Message& lent(std::size_t index) const { return messages_[index]; }
+  const Message& lent(std::size_t index) const { return messages_[index].message; }
 
   // The broker has the oldest that is lent.
   void settle();
@@ -43,10 +53,15 @@ class Outbox {
   void recall() { lent_ = 0; }
 
  private:
+  struct Entry {
+    Message message;
+    std::function<void()> release;
+  };
+
   void remove(std::size_t index);
 
   std::shared_ptr<Tally> tally_;
-  std::deque<Message> messages_;
+  std::deque<Entry> messages_;
   std::size_t lent_ = 0;
   std::size_t bytes_ = 0;
 };

@@ -8,6 +8,7 @@ class MqttExtension : public AdaptorFixture {
  public:
   MqttExtension() {
     extensions.access = ScriptedBroker::access();
+    extensions.access.store_folders = {folder / "backlogs"};
     extensions.show_in(exported);
     start_limb();
     start_host();
@@ -76,6 +77,29 @@ TEST_F(MqttExtension, TheNewestReadingsWaitForABrokerThatIsDown) {
                              "dropped_readings_total 3"}) {
     EXPECT_TRUE(exports(sample)) << sample;
   }
+}
+
+TEST_F(MqttExtension, ReadingsKeepTheirOrderWhenTheStoreIsEdited) {
+  const auto once_it_exports = [this](const std::string& sample) {
+    loop.run_until([&] { return exports(sample); });
+  };
+  broker.stop();
+  ask_to_publish();
+  read({{"value", 2}});
+  ask_to_publish({{"store", {{"type", "File"}}}});
+  read({{"value", 3}});
+  broker.start();
+  loop.advance(1s);
+  once_it_exports("delivered_readings_total 4");
+  ask_to_publish();
+  once_it_exports("delivered_readings_total 5");
+  Packets wanted{"CONNECT MQTT"};
+  for (const int value : {1, 2, 2, 3, 3}) {  // each edit reads the device again
+    wanted.push_back("PUBLISH plant/link=" + to_text({{"value", value}}));
+  }
+  EXPECT_EQ(broker.heard(), wanted);
+  stop_host();
+  EXPECT_TRUE(is_empty(folder / "backlogs"));
 }
 
 TEST_F(MqttExtension, OnlyItsOwnOptionsReconnectItAndItsRemovalDisconnects) {

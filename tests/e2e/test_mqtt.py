@@ -2,8 +2,11 @@
 
 import base64
 import json
+import os
+import signal
 import time
 import urllib.request
+from datetime import datetime
 from pathlib import Path
 
 import pytest
@@ -32,7 +35,8 @@ class Edge:
         self.site, self.metrics_address = site, f"127.0.0.1:{free_port()}"
         site.node.start_limb()
         flags = ["--socket-dir", site.node.sockets, "--mqtt-socket-dir", broker.folder]
-        flags += ["--metrics-addr", self.metrics_address]
+        self.backlogs = site.workspace.folder / "backlogs"
+        flags += ["--metrics-addr", self.metrics_address, "--mqtt-store-dir", self.backlogs]
         self.adaptor = site.workspace.start_cuttle("adaptor", *flags, "mqtt", "dummy", "modbus")
 
     def device(self, name: str, server: str, *properties, references=(), message=None, **client) -> Link:
@@ -47,6 +51,9 @@ class Edge:
     def published(self, name: str, model: Model, spec: dict, server: str, message=None, **client) -> Link:
         extension = {"mqtt": options(server, "out/:name", message, **client)}
         return self.site.declare(name, model, spec | {"extension": extension})
+
+    def has_stored(self, text: bytes) -> bool:
+        return any(text in file.read_bytes() for file in self.backlogs.glob("*/0*"))
 
     def metric(self, name: str) -> float:
         with urllib.request.urlopen(f"http://{self.metrics_address}/metrics") as reply:
@@ -334,6 +341,83 @@ def test_readings_wait_for_a_broker_that_is_down(broker, edge, plc):
     roomy.edit_template(extension={"mqtt": {"client": {"server": broker.url(), "basicAuth": None}}})
     assert [json.loads(other.next().payload)["rotatingSpeed"] for _ in range(3)] == [200, 201, 202]
     wait_until_equal(lambda: edge.metric("connected_devices"), 2)
+
+
+def count_reads(plc, limit: int) -> list[float]:
+    """Register 0 counts the reads up to `limit`. The list gets the present time, and that of each read."""
+    times = [time.time()]
+
+    def count(_call):
+        plc.set(HOLDING, 0, [min(len(times), limit)])
+        times.append(time.time())
+
+    plc.fault = count
+    return times
+
+
+def subscribe_first(broker, edge, topic: str):
+    """Starts the broker, which keeps nothing for a subscriber that comes after the adaptor."""
+    os.kill(edge.adaptor.pid, signal.SIGSTOP)
+    try:
+        broker.start()
+        return broker.client(topic)
+    finally:
+        os.kill(edge.adaptor.pid, signal.SIGCONT)
+
+
+@once
+def test_a_backlog_outlasts_an_outage_and_a_kill(broker, edge, plc):
+    broker.stop()
+    times = count_reads(plc, 100)
+    spec = plc.spec(syncInterval="10ms", timeout="1m")
+    meter = edge.published("meter", MODBUS, spec, broker.url(), messageChannelDepth=1, store={"type": "File"})
+    wait_for(lambda: edge.has_stored(b'"value":"100"'), "100 readings on disk")
+    edge.adaptor.kill()
+    plc.fault = lambda _: None
+    plc.set(HOLDING, 0, [101])
+    times.append(time.time())
+    edge.adaptor.start()
+    reads(meter, "value", level="101")
+    wait_for(lambda: time.time() > times[-1] + 1, "a later time stamp than any reading's")
+
+    other = subscribe_first(broker, edge, "out/meter")
+    for level in range(1, 101):
+        heard = other.next()
+        stamp = datetime.fromisoformat(json.loads(heard.payload)["properties"][0]["updatedAt"]).timestamp()
+        assert level_in(heard) == level
+        assert int(times[level - 1]) <= stamp <= times[level + 1]
+    wait_for(lambda: level_in(other.next()) == 101, "the readings since the restart")
+    assert edge.metric("dropped_readings_total") == 0
+
+    plc.switch_off()
+    wait_until_equal(lambda: meter.reaches(UNHEALTHY) and edge.metric("waiting_readings"), 0)
+    meter.delete()
+    wait_until_equal(lambda: list(edge.backlogs.iterdir()), [])
+
+
+@once
+def test_a_full_backlog_drops_the_oldest_and_a_deleted_link_leaves_the_rest(broker, edge, plc):
+    broker.stop()
+    count_reads(plc, 60_000)
+    wide = (register(f"{'wide' * 12}-{n}", "uint16", n) for n in range(1, 20))
+    spec = plc.spec(register("level", "uint16", 0), *wide, syncInterval="10ms", timeout="1m")
+    meter = edge.published("meter", MODBUS, spec, broker.url(), store={"type": "File", "maxBytes": 65536})
+    meter.reaches(HEALTHY)
+    wait_for(lambda: edge.metric("dropped_readings_total"), "the backlog to overflow")
+    assert "the MQTT backlog is full" in edge.adaptor.log()
+
+    other = subscribe_first(broker, edge, "out/meter")
+    levels = [level_in(other.next()) for _ in range(30)]
+    assert levels[0] > 1
+    assert levels == sorted(set(levels))
+    assert levels[-1] - len(levels) <= edge.metric("dropped_readings_total")
+
+    broker.stop()
+    wait_for(lambda: not edge.metric("connected_devices") and edge.metric("waiting_readings"), "a backlog")
+    folder = edge.backlogs / meter.get("metadata", "uid")
+    meter.delete()
+    wait_for(lambda: "readings stay in the MQTT backlog" in edge.adaptor.log(), "a word on what is left")
+    assert 0 < sum(file.stat().st_size for file in folder.glob("0*")) <= 65536
 
 
 @pytest.mark.only("kubernetes")  # which the release build meets; under the sanitizers it takes too long

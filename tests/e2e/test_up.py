@@ -8,7 +8,7 @@ import pytest
 import yaml
 
 from harness.links import FAN, HEALTHY, MODBUS, Link, fan_spec, link_manifest, links_in, phase_of
-from harness.processes import peer
+from harness.processes import free_port, peer
 from harness.servers import Server, write_yaml
 from harness.waiting import dig, wait_for, wait_until_equal
 
@@ -71,6 +71,14 @@ def test_a_restart_finds_links_and_keeps_credentials(workspace):
     link = Link(first.api, "default", "fan", FAN)
     link.keeps_reporting()
     assert link.reaches(HEALTHY).device("metadata", "uid") == uid
+
+
+def test_mqtt_backlogs_are_kept_with_the_data(workspace):
+    api = up(workspace).api
+    client = {"server": f"tcp://127.0.0.1:{free_port()}", "store": {"type": "File"}}
+    extension = {"mqtt": {"client": client, "message": {"topic": "fan"}}}
+    uid = api.create(links_in("default"), fan("fan", extension=extension))["metadata"]["uid"]
+    wait_for(lambda: any((workspace.folder / "data/mqtt" / uid).glob("0*.v1")), "a reading on disk")
 
 
 def test_manifests_are_applied_and_followed(workspace):

@@ -60,6 +60,7 @@ spec:
             {{- end }}
           volumeMounts:
             - {name: sockets, mountPath: /var/lib/octopus/adaptors}
+            - {name: backlogs, mountPath: /var/run/octopus/mqtt}
             {{- if $adaptor.hostDevices }}
             - {name: dev, mountPath: /dev}
             {{- end }}
@@ -69,6 +70,8 @@ spec:
       volumes:
         - name: sockets
           hostPath: {path: /var/lib/octopus/adaptors, type: DirectoryOrCreate}
+        - name: backlogs  # not the node's /var/run, which a reboot empties
+          hostPath: {path: "/var/lib/octopus/mqtt/{{ $name }}", type: DirectoryOrCreate}
         {{- if $adaptor.hostDevices }}
         - name: dev
           hostPath: {path: /dev, type: Directory}
