@@ -18,7 +18,10 @@ class Section {
     return fail(Code::invalid, "{}: {}: {}: {}", file_.string(), title_, field, cause);
   }
 
-  bool has(std::string_view field) const { return !at(fields_, field).is_null() && at(fields_, field) != ""; }
+  bool has(std::string_view field) const {
+    const Json& value = at(fields_, field);
+    return value.is_string() ? !as_text(value).empty() : !value.is_null();
+  }
 
   Result<std::string> text(std::string_view field) const {
     if (has(field) && !at(fields_, field).is_string()) {

@@ -45,7 +45,7 @@ TEST_F(Plugin, AFaultGivesItsCauseAndNoSecret) {
       {"echo hunter2; exit 3", "it exited with 3"},
       {"kill -9 $$", "it was killed by signal 9"},
       {"echo hunter2", "its output: "},
-      {"echo '{\"kind\": \"hunter2\"}'", "its output is no ExecCredential"},
+      {R"(echo '{"kind": "hunter2"}')", "its output is no ExecCredential"},
       {"yes hunter2", "it printed more than 1048576 bytes"},
       {printing(Json::object()), "its status has neither"},
       {printing({{"clientKeyData", "hunter2"}}), "status.clientCertificateData and"},
