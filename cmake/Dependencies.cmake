@@ -14,4 +14,13 @@ pkg_check_modules(yaml REQUIRED IMPORTED_TARGET yaml-0.1)
 # RE2's pkg-config file asks for -std=c++11.
 set_property(TARGET PkgConfig::re2 PROPERTY INTERFACE_COMPILE_OPTIONS "")
 
+# The released program holds the parts of the C++ libraries that it uses, which takes less memory than
+# mapping them whole. The C libraries, OpenSSL among them, stay shared so that they get their updates.
+set(fmt_library fmt::fmt)
+set(static_cpp_libraries "")
+if(CMAKE_BUILD_TYPE STREQUAL "Release")
+  set(fmt_library fmt::fmt-header-only)
+  set(static_cpp_libraries -static-libstdc++ -static-libgcc -l:libre2.a -l:libprotobuf-lite.a)
+endif()
+
 add_compile_definitions(JSON_USE_IMPLICIT_CONVERSIONS=0 BOOST_ASIO_NO_DEPRECATED)

@@ -2,5 +2,5 @@ cuttle_library(cli USES apiserver ble brain demo deploy dummy limb modbus mqtt_d
 target_compile_definitions(cuttle_cli PRIVATE CUTTLE_VERSION="${PROJECT_VERSION}")
 
 add_executable(cuttle $<TARGET_OBJECTS:cuttle_cli>)
-target_link_libraries(cuttle PRIVATE cuttle::cli)
+target_link_libraries(cuttle PRIVATE ${static_cpp_libraries} cuttle::cli)
 set_target_properties(cuttle PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
