@@ -1,5 +1,6 @@
 #include "brain/brain.h"
 
+#include "base/log.h"
 #include "kube/builtin.h"
 #include "link/flow.h"
 #include "link/phase_gauges.h"
@@ -42,16 +43,22 @@ Brain::Brain(runtime::Manager& manager)
           }
         }
       });
+  manager.add(runtime::Manager::Stage::controllers, std::bind_front(&Brain::call_roll, this, &by_node));
 }
 
 Task<Result<Next>> Brain::reconcile(Context ctx, kube::ObjectKey key) {
   const auto link = links_.find(key);
   if (!link) {
+    marked_.erase(key);
     co_return Next::on_change();
   }
   const auto node = check_node(link->node, nodes_.find({.name = link->node}).get());
   if (link->meta.deleting) {
-    if (link->has_finalizer() && !(node && link::is_claimed_by_limb(*link))) {
+    if (!link->has_finalizer()) {
+      co_return Next::on_change();
+    }
+    const auto lapse = CO_TRY(co_await confirm_lapse(ctx, link->node));
+    if (lapse || !node || !link::is_claimed_by_limb(*link)) {
       links_.absorb(
           CO_TRY(co_await client_.patch(ctx, links_.resource(), key, link->finalizer_patch(false))));
     }
@@ -59,13 +66,64 @@ Task<Result<Next>> Brain::reconcile(Context ctx, kube::ObjectKey key) {
   }
   const auto definition = find_model(link->model, definitions_, definitions_by_kind_);
   const auto model = definition ? Result<void>() : fail(definition.error());
-  const link::Status status = link::after_brain(*link, node, model, ctx.wall_time());
+  link::Status status = link::after_brain(*link, node, model, ctx.wall_time());
+  std::optional<std::string> lapse;
+  if (const auto* lease = roll_.lapsed(link->node);
+      lease != nullptr && marked_[key] != lease->meta.resource_version) {
+    lapse = CO_TRY(co_await confirm_lapse(ctx, link->node));
+  }
+  if (lapse) {
+    status = link::after_lapse(*link, std::move(status), ctx.wall_time());
+  }
   if (status != link->status) {
     links_.absorb(
         CO_TRY(co_await client_.update_status(ctx, links_.resource(), link->meta, status.to_json())));
     events_.record(link::transition_events(*link, status));
   }
+  if (lapse) {
+    marked_[key] = *lapse;
+  }
   co_return Next::on_change();
+}
+
+// The version of the node's Lease, if that has lapsed. The last list may be older than the limb's return.
+Task<Result<std::optional<std::string>>> Brain::confirm_lapse(Context ctx, std::string node) {
+  const link::LimbLease* lease = roll_.lapsed(node);
+  if (lease == nullptr) {
+    co_return std::nullopt;
+  }
+  const kube::ObjectMeta listed = lease->meta;
+  const auto live =
+      kube::ObjectMeta::of(CO_TRY(co_await client_.get(ctx, link::LimbLease::resource(), listed.key)));
+  co_return live.resource_version == listed.resource_version ? std::optional(live.resource_version)
+                                                             : std::nullopt;
+}
+
+// Lists, where a watch would do: a silent watch cannot tell a silent limb from a frozen server.
+Task<void> Brain::call_roll(const Links::Index* by_node, Context ctx) {
+  const client::ListOptions of_limbs{.selection = {.labels = std::string(link::LimbLease::label)},
+                                     .page_size = 250};
+  bool refused = false;
+  while (!ctx.stop_requested()) {
+    std::vector<link::LimbLease> leases;
+    const auto listed =
+        co_await client_.list(ctx, link::LimbLease::resource(), of_limbs,
+                              [&](const Json& lease) { leases.push_back(link::LimbLease::of(lease)); });
+    if (listed) {
+      refused = false;
+      for (const std::string& node : roll_.take(leases)) {
+        log::info("a limb's Lease has lapsed", {{"node", node}});
+        controller_.enqueue(by_node->find(node));
+      }
+    } else {
+      roll_.interrupt();
+      if (!client::is_transient(listed.error()) && !std::exchange(refused, true)) {
+        log::warn("cannot list Leases, so a limb that goes will not be noticed",
+                  {{"error", listed.error().message}});
+      }
+    }
+    std::ignore = co_await sleep_for(ctx, RollCall::interval);
+  }
 }
 
 }  // namespace cuttle::brain

@@ -3,12 +3,14 @@
 #include "brain/definition.h"
 #include "brain/link_validator.h"
 #include "brain/node.h"
+#include "brain/roll_call.h"
 #include "link/device_link.h"
 #include "runtime/manager.h"
 
 namespace cuttle::brain {
 
-// Checks the node and the model of every link, and hands the link to its limb.
+// Checks the node and the model of every link, and hands the link to its limb, and notices when that has
+// gone.
 class Brain {
  public:
   // Adds itself to the manager, whose run it must outlive.
@@ -23,6 +25,8 @@ class Brain {
   using Links = runtime::Informer<link::DeviceLink>;
 
   Task<Result<runtime::Next>> reconcile(Context ctx, kube::ObjectKey key);
+  Task<Result<std::optional<std::string>>> confirm_lapse(Context ctx, std::string node);
+  Task<void> call_roll(const Links::Index* by_node, Context ctx);
 
   client::Client client_;
   runtime::EventRecorder& events_;
@@ -32,6 +36,10 @@ class Brain {
   const runtime::Cache<Definition>::Index& definitions_by_kind_;
   runtime::Controller& controller_;
   LinkValidator validator_;
+  RollCall roll_;
+  // The version of the Lease for which each link was marked. Marking only once for each leaves the
+  // last word to a limb that runs, but has lost the right to renew.
+  std::map<kube::ObjectKey, std::string> marked_;
 };
 
 }  // namespace cuttle::brain

@@ -17,7 +17,8 @@ class ControllerCommand : public Service {
   }
 
  protected:
-  virtual bool stands_for_election(bool by_file) const = 0;
+  // Its turn before the manager is made.
+  virtual Result<void> prepare(const client::Config& cluster, runtime::ManagerConfig& config) = 0;
 
   // Adds its controllers to the manager, and runs that.
   virtual Task<Result<void>> control(Context ctx, runtime::Manager& manager) = 0;
@@ -26,7 +27,7 @@ class ControllerCommand : public Service {
   Task<Result<void>> serve(Context ctx) final {
     const client::Config cluster = CO_TRY(client::load_config(kubeconfig_));
     runtime::ManagerConfig config = CO_TRY(manager_flags_.load(cluster.default_namespace));
-    config.election.enabled = stands_for_election(config.election.enabled);
+    CO_TRY(prepare(cluster, config));
     const auto transport = CO_TRY(client::Transport::make(cluster));
     runtime::Manager manager(ctx.loop(), client::Client(*transport), flags().get_name(),
                              {.config = config, .monitor = monitor_of(*transport, cluster)});
@@ -53,7 +54,10 @@ class BrainCommand final : public ControllerCommand {
   }
 
  private:
-  bool stands_for_election(bool by_file) const override { return election_.value_or(by_file); }
+  Result<void> prepare(const client::Config& /*cluster*/, runtime::ManagerConfig& config) override {
+    config.election.enabled = election_.value_or(config.election.enabled);
+    return {};
+  }
 
   Task<Result<void>> control(Context ctx, runtime::Manager& manager) override {
     brain::Brain brain(manager);
@@ -77,16 +81,22 @@ class LimbCommand final : public ControllerCommand {
   }
 
  private:
-  bool stands_for_election(bool /*by_file*/) const override { return false; }
+  Result<void> prepare(const client::Config& cluster, runtime::ManagerConfig& config) override {
+    TRY(within("--node-name", kube::check_dns_subdomain(node_)));
+    config.election.enabled = false;
+    options_.lease_namespace = cluster.default_namespace;
+    return {};
+  }
 
   Task<Result<void>> control(Context ctx, runtime::Manager& manager) override {
-    CO_TRY(within("--node-name", kube::check_dns_subdomain(node_)));
-    limb::Limb limb(manager, node_, CO_TRY(adaptor::listen_for_adaptors(ctx.loop(), socket_dir_)));
+    limb::Limb limb(manager, node_, CO_TRY(adaptor::listen_for_adaptors(ctx.loop(), socket_dir_)),
+                    std::move(options_));
     co_return co_await manager.run(ctx);
   }
 
   std::string node_;
   std::string socket_dir_;
+  limb::LimbOptions options_;
 };
 
 }  // namespace

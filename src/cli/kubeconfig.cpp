@@ -24,21 +24,29 @@ Result<void> check_identity(std::string_view name) {
 
 std::string limb_user(const std::string& node) { return "cuttle:limb:" + node; }
 
-// Each limb has a binding of its own, so that it can be shut out alone.
-std::vector<Json> limb_rights(const std::string& node) {
-  std::vector<Json> manifests = deploy::limb_roles();
-  manifests.push_back({{"apiVersion", "rbac.authorization.k8s.io/v1"},
-                       {"kind", "ClusterRoleBinding"},
-                       {"metadata", {{"name", limb_user(node)}}},
-                       {"roleRef", {{"kind", "ClusterRole"}, {"name", deploy::limb_role}}},
-                       {"subjects", Json::array({{{"kind", "User"}, {"name", limb_user(node)}}})}});
-  return manifests;
+Json limb_binding(std::string_view kind, std::string_view role, const std::string& node) {
+  return {{"apiVersion", "rbac.authorization.k8s.io/v1"},
+          {"kind", kind},
+          {"metadata", {{"name", limb_user(node)}}},
+          {"roleRef", {{"kind", "ClusterRole"}, {"name", role}}},
+          {"subjects", Json::array({{{"kind", "User"}, {"name", limb_user(node)}}})}};
 }
 
-Task<Result<void>> apply_each(Context ctx, client::Client client, std::vector<Json> manifests) {
-  for (Json& manifest : manifests) {
-    CO_TRY(co_await client::apply(ctx, client, std::move(manifest)));
+// Each limb has a binding of its own, so that it can be shut out alone. The one for its Lease goes with it.
+Task<Result<void>> apply_limb_rights(Context ctx, client::Client client, std::string node) {
+  for (Json& role : deploy::limb_roles()) {
+    CO_TRY(co_await client::apply(ctx, client, std::move(role)));
   }
+  const kube::Resource bindings{
+      {"rbac.authorization.k8s.io", "v1"}, "ClusterRoleBinding", "clusterrolebindings", false};
+  CO_TRY(co_await client::apply(ctx, client, limb_binding(bindings.kind, deploy::limb_role, node)));
+  const auto owner =
+      kube::ObjectMeta::of(CO_TRY(co_await client.get(ctx, bindings, {.name = limb_user(node)})));
+  Json for_lease = limb_binding("RoleBinding", "cuttle:limb-lease", node);
+  for_lease["metadata"]["namespace"] = "default";
+  for_lease["metadata"]["ownerReferences"] =
+      Json::array({kube::as_controller({bindings.api.text(), bindings.kind, owner.key.name, owner.uid})});
+  CO_TRY(co_await client::apply(ctx, client, std::move(for_lease)));
   co_return {};
 }
 
@@ -47,7 +55,7 @@ Task<Result<void>> grant_limb_rights(const client::Config& administrator, const 
   const auto transport = CO_TRY(client::Transport::make(administrator));
   TaskGroup connection(ctx);
   connection.spawn(transport->run(connection.context()));
-  const auto granted = co_await apply_each(ctx, client::Client(*transport), limb_rights(node));
+  const auto granted = co_await apply_limb_rights(ctx, client::Client(*transport), node);
   co_await connection.stop();
   co_return within("cannot grant the limb its rights, which needs the server running", granted);
 }

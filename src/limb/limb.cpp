@@ -50,7 +50,8 @@ auto Limb::wake_dependents() {
   return [this](const auto& need) { controller_.enqueue(links_by_need_.find(need_of(need))); };
 }
 
-Limb::Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<adaptor::Registry> adaptors)
+Limb::Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<adaptor::Registry> adaptors,
+           LimbOptions options)
     : client_(manager.client()),
       events_(manager.events()),
       adaptors_(std::move(adaptors)),
@@ -74,6 +75,10 @@ Limb::Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<a
   adaptors_->on_change(wake_dependents());
   manager.add(runtime::Manager::Stage::servers, std::bind_front(&adaptor::Registry::run, adaptors_.get()));
   manager.add(runtime::Manager::Stage::caches, std::bind_front(&Limb::own_background_tasks, this));
+  if (!options.lease_namespace.empty()) {
+    heartbeat_.emplace(client_, std::move(options.lease_namespace), node);
+    manager.add(runtime::Manager::Stage::controllers, std::bind_front(&Heartbeat::run, &*heartbeat_));
+  }
 }
 
 Task<Result<Next>> Limb::reconcile(Context ctx, kube::ObjectKey key) {
@@ -134,6 +139,9 @@ Task<Result<Next>> Limb::publish(Context ctx, Attachment& attachment, Finding fi
   }
   if (const Instant allowed = attachment.link_writes.available_at(); allowed > ctx.now()) {
     co_return Next::at(std::min(allowed, finding.recheck));
+  }
+  if (heartbeat_ && link::shows_lapse(link->status)) {
+    CO_TRY(co_await heartbeat_->beat(ctx));  // first, so that the brain agrees
   }
   attachment.link_writes.take(ctx.now());
   links_.absorb(CO_TRY(co_await client_.update_status(ctx, links_.resource(), link->meta, status.to_json())));

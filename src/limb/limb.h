@@ -6,6 +6,7 @@
 #include "adaptor/registry.h"
 #include "limb/attachment.h"
 #include "limb/device_caches.h"
+#include "limb/heartbeat.h"
 #include "limb/referents.h"
 #include "limb/status_writer.h"
 #include "limb/steps.h"
@@ -13,11 +14,17 @@
 
 namespace cuttle::limb {
 
+// Of no use to a limb that shares its process with the API server and the brain.
+struct LimbOptions {
+  std::string lease_namespace;  // if empty, it holds no Lease
+};
+
 // Connects the links of one node to their devices, through that node's adaptors.
 class Limb {
  public:
   // Adds itself to the manager, whose run it must outlive.
-  Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<adaptor::Registry> adaptors);
+  Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<adaptor::Registry> adaptors,
+       LimbOptions options = {});
   Limb(const Limb&) = delete;
   Limb& operator=(const Limb&) = delete;
 
@@ -40,6 +47,7 @@ class Limb {
   client::Client client_;
   runtime::EventRecorder& events_;
   std::unique_ptr<adaptor::Registry> adaptors_;
+  std::optional<Heartbeat> heartbeat_;
   TaskGroup background_;
   Links& links_;
   const Links::Index& links_by_need_;

@@ -44,7 +44,7 @@ void set_outcome(Status& status, Step step, const Result<T>& outcome, WallTime n
 
 bool keeps_last_result(const Condition* last, const Progress& progress) {
   return last != nullptr && progress.state == State::pending &&
-         (last->step != Step::device_connected || last->state != State::holds);
+         (last->step != Step::device_connected || last->state == State::fails);
 }
 
 }  // namespace
@@ -84,6 +84,20 @@ bool is_handed_to_limb(const DeviceLink& link) {
 bool is_claimed_by_limb(const DeviceLink& link) {
   const Condition* adaptor = link.status.find(Step::adaptor_existed);
   return adaptor != nullptr && adaptor->state != State::pending && link.status.node_name == link.node;
+}
+
+Status after_lapse(const DeviceLink& link, Status status, WallTime now) {
+  if (status.find(Step::device_connected) != nullptr) {
+    set_condition(status, Step::device_connected, State::pending,
+                  fmt::format("the limb on node {} has stopped renewing its Lease", quoted(link.node)), now);
+  }
+  return status;
+}
+
+// A limb's own Connecting has no message.
+bool shows_lapse(const Status& status) {
+  const Condition* connected = status.find(Step::device_connected);
+  return connected != nullptr && connected->state == State::pending && !connected->message.empty();
 }
 
 Status after_limb(const DeviceLink& link, const Progress& progress, WallTime now) {

@@ -21,6 +21,10 @@ bool is_handed_to_limb(const DeviceLink& link);
 // Whether a limb has the link and can be counted on to finish its deletion.
 bool is_claimed_by_limb(const DeviceLink& link);
 
+// For a link whose limb has let its Lease lapse: DeviceConnected is Unknown, if it has come that far.
+Status after_lapse(const DeviceLink& link, Status status, WallTime now);
+bool shows_lapse(const Status& status);
+
 // How far a limb has come: its steps before this one hold.
 struct Progress {
   Step step = Step::adaptor_existed;

@@ -12,13 +12,6 @@ constexpr std::string_view leader_annotation = "control-plane.alpha.kubernetes.i
 
 bool is_lease(const kube::Resource& resource) { return resource.kind == "Lease"; }
 
-// The API server takes exactly six decimals.
-std::string format_micro_time(WallTime time) {
-  std::string text = format_timestamp(time);
-  const auto fraction = time - std::chrono::floor<std::chrono::seconds>(time);
-  return text.insert(text.size() - 1, fmt::format(".{:06}", fraction / 1us));
-}
-
 std::int64_t lock_number(const Json& value) {
   return std::clamp<std::int64_t>(as_integer(value).value_or(0), 0,
                                   std::numeric_limits<std::int32_t>::max() - 1);
@@ -53,6 +46,12 @@ Json record_patch(const kube::Resource& resource, const LeaderRecord& record) {
 }
 
 }  // namespace
+
+std::string format_micro_time(WallTime time) {
+  std::string text = format_timestamp(time);
+  const auto fraction = time - std::chrono::floor<std::chrono::seconds>(time);
+  return text.insert(text.size() - 1, fmt::format(".{:06}", fraction / 1us));
+}
 
 LeaderLock::LeaderLock(client::Client client, const ElectionConfig& config)
     : client_(client), key_{config.namespace_name, config.name} {

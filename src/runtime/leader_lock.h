@@ -9,6 +9,9 @@
 
 namespace cuttle::runtime {
 
+// A time in a Lease: the API server takes exactly six decimals.
+std::string format_micro_time(WallTime time);
+
 // Who leads. Its times are by the holder's clock, so others only ever notice that they change.
 struct LeaderRecord {
   std::string holder;  // empty once it has been given up

@@ -73,7 +73,11 @@ def test_a_remote_limb_works_until_its_binding_is_deleted(site, shared, workspac
     limb = Api(kubeconfig)
     assert limb.ask("DELETE", site.node.path).code == 403
     assert limb.status_of(f"{site.core}/configmaps") == 200
+    lease = f"/apis/coordination.k8s.io/v1/namespaces/default/leases/cuttle-limb-{site.node.name}"
+    wait_for(lambda: site.api.get(lease), "the limb's Lease")
     site.api.delete(f"{RBAC}/clusterrolebindings/cuttle:limb:{site.node.name}")
+    for_lease = f"{RBAC}/namespaces/default/rolebindings/cuttle:limb:{site.node.name}"
+    wait_for(lambda: not site.api.get(for_lease), "the right to the Lease to go too")
     assert limb.status_of(f"{site.core}/configmaps") == 403
 
 

@@ -204,6 +204,7 @@ def test_each_account_is_kept_to_its_job(server, installed):
         ("cuttle-brain", "patch", "nodes"),
         ("cuttle-brain", "create", f"{MODBUS.plural}.{DEVICE_GROUP}"),
         ("cuttle-brain", "update", leases),  # outside its own namespace
+        ("cuttle-limb", "patch", leases),  # likewise
         ("cuttle-limb", "delete", links),
         ("cuttle-limb", "patch", "secrets"),
         ("cuttle-limb", "list", "nodes"),

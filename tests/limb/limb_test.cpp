@@ -245,6 +245,30 @@ link::Reference secret_named(const std::string& name) {
   return {.name = name, .referent = link::Referent{.key = {"default", name}}};
 }
 
+TEST(Heartbeat, RenewsEveryTenSecondsAndOnlyAnOutageHoldsTheLimbUp) {
+  ScriptedApi api;
+  limb::Heartbeat heartbeat(api.client(), "plant", "edge");
+  api.tasks.spawn(heartbeat.run(api.tasks.context()));
+  api.take()->refuse(404, "NotFound");
+  const auto creation = api.take();
+  EXPECT_EQ(link::LimbLease::of(creation->body()).meta.key.text(), "plant/cuttle-limb-edge");
+  creation->answer(creation->body());
+  const auto fresh = api.start(heartbeat.beat(api.tasks.context()));
+  api.loop.advance(9s);
+  EXPECT_EQ(api.waiting(), 0);
+  EXPECT_TRUE(fresh->value());
+
+  api.take(1s)->refuse(503, "ServiceUnavailable");
+  const auto in_outage = api.start(heartbeat.beat(api.tasks.context()));
+  api.take()->refuse(503, "ServiceUnavailable");
+  const auto forbidden = api.start(heartbeat.beat(api.tasks.context()));
+  api.take()->refuse(403, "Forbidden");
+  api.loop.settle();
+  EXPECT_FALSE(in_outage->value());
+  EXPECT_TRUE(forbidden->value());
+  api.stop();
+}
+
 TEST(Referents, WithoutMultiplexingTheyArePolledWithinOneBudget) {
   ScriptedApi api;
   api.multiplexing = false;

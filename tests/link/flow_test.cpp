@@ -53,6 +53,18 @@ TEST(Flow, AFailedStepDropsTheLaterOnesAndClearsItsField) {
   EXPECT_EQ(no_adaptor.adaptor_name, "");
 }
 
+TEST(Flow, ALapseTouchesOnlyTheLastStepUntilTheLimbSpeaks) {
+  link::DeviceLink link = healthy_link();
+  link.status = link::after_lapse(link, link.status, start);
+  EXPECT_EQ(phases(link.status), "Found Found Found Success Connecting");
+  EXPECT_TRUE(link::shows_lapse(link.status));
+  EXPECT_EQ(link::after_brain(link, hall_addresses, {}, start + 1min), link.status);
+  EXPECT_FALSE(link::shows_lapse(link::after_limb(link, {.step = Step::device_connected}, start)));
+
+  const auto no_adaptor = link::after_limb(link, {Step::adaptor_existed, State::fails, "gone"}, start);
+  EXPECT_EQ(link::after_lapse(link, no_adaptor, start), no_adaptor);
+}
+
 TEST(Flow, AnEditRestartsFromItsStep) {
   const WallTime later = start + 1min;
   link::DeviceLink link = healthy_link();

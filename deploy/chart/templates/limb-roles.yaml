@@ -11,6 +11,15 @@ rules:
   - {apiGroups: [""], resources: [configmaps, secrets], verbs: [list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 ---
+# Bound in one namespace only, which keeps a limb from the Leases of the kubelets and the control plane.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: cuttle:limb-lease
+  labels: {app.kubernetes.io/name: cuttle}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, patch]}
+---
 # A third party's model brings a role like this one.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

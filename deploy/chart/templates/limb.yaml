@@ -16,6 +16,18 @@ subjects:
     name: cuttle-limb
     namespace: {{ .Release.Namespace | toJson }}
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: cuttle:limb-lease
+  namespace: {{ .Release.Namespace | toJson }}
+  labels: {app.kubernetes.io/name: cuttle}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: "cuttle:limb-lease"}
+subjects:
+  - kind: ServiceAccount
+    name: cuttle-limb
+    namespace: {{ .Release.Namespace | toJson }}
+---
 apiVersion: apps/v1
 kind: DaemonSet
 metadata:
