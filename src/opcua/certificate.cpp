@@ -108,10 +108,11 @@ Result<void> Trust::check(const Certificate& server) const {
   X509_STORE_CTX_set0_trusted_stack(context.get(), roots.get());
   X509_VERIFY_PARAM* rules = X509_STORE_CTX_get0_param(context.get());
   X509_VERIFY_PARAM_set_flags(rules, X509_V_FLAG_PARTIAL_CHAIN);
-  if (!is_listed && net::is_ip_address(server_name_)) {
-    X509_VERIFY_PARAM_set1_ip_asc(rules, server_name_.c_str());
-  } else if (!is_listed &&
-             X509_VERIFY_PARAM_set1_host(rules, server_name_.data(), server_name_.size()) != 1) {
+  const std::string without_zone = server_name_.substr(0, server_name_.find('%'));
+  if (!is_listed &&
+      (net::is_ip_address(server_name_)
+           ? X509_VERIFY_PARAM_set1_ip_asc(rules, without_zone.c_str())
+           : X509_VERIFY_PARAM_set1_host(rules, server_name_.data(), server_name_.size())) != 1) {
     return fail(Code::invalid, "{} is not a host name", quoted(server_name_));
   }
   const bool trusted = X509_verify_cert(context.get()) == 1;

@@ -12,10 +12,9 @@ class BinaryClient final : public Client {
  public:
   explicit BinaryClient(Settings settings) : session_(std::move(settings)) {}
 
-  Task<Result<std::vector<std::string>>> connect(Context ctx) override {
-    CO_TRY(co_await session_.open(ctx));
-    co_return session_.weaknesses();
-  }
+  Task<Result<void>> connect(Context ctx) override { return session_.open(std::move(ctx)); }
+
+  std::vector<std::string> weaknesses() const override { return session_.weaknesses(); }
 
   Task<void> disconnect(Context ctx) override {
     subscription_.reset();

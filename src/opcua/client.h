@@ -20,8 +20,10 @@ class Client {
  public:
   virtual ~Client() = default;
 
-  // Gives what is weak about the connection's security, for a log.
-  virtual Task<Result<std::vector<std::string>>> connect(Context ctx) = 0;
+  virtual Task<Result<void>> connect(Context ctx) = 0;
+
+  // What was weak about the security of the latest login, even a refused one, for a log.
+  virtual std::vector<std::string> weaknesses() const = 0;
 
   // Closes whatever is open on the server, if the server can be reached before `ctx` ends.
   virtual Task<void> disconnect(Context ctx) = 0;

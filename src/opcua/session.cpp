@@ -25,6 +25,7 @@ Task<Result<void>> Session::open(Context ctx) {
     CO_TRY(co_await end_standing(ctx, true));
   }
   CO_TRY(co_await create(ctx, std::move(endpoint)));
+  weaknesses_ = find_weaknesses();
   co_return co_await activate(ctx);
 }
 
@@ -43,7 +44,7 @@ Task<void> Session::close(Context ctx) {
   creation_.reset();
 }
 
-std::vector<std::string> Session::weaknesses() const {
+std::vector<std::string> Session::find_weaknesses() const {
   std::vector<std::string> found;
   if (settings_.policy->deprecated) {
     found.push_back(fmt::format("the policy {} is deprecated", settings_.policy->name));
@@ -146,6 +147,9 @@ Result<void> Session::verify(const CreatedSession& created, const Endpoint& endp
   if (!policy.secures()) {
     LoginMethod login = TRY(choose_login(endpoint, settings_));
     if (login.encryption->secures()) {
+      if (created.nonce.size() < session_nonce_size) {  // or the encrypted password could be replayed
+        return fail(Code::unauthenticated, "CreateSession: the server's nonce is too short");
+      }
       const auto& chain = created.certificate.empty() ? endpoint.certificate : created.certificate;
       standing_->server = TRY(accept_certificate(chain, *login.encryption, settings_));
     }

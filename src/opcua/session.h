@@ -22,8 +22,8 @@ class Session {
   Task<Result<void>> open(Context ctx);
   Task<void> close(Context ctx);
 
-  // What is weak about the open session's security.
-  std::vector<std::string> weaknesses() const;
+  // What was weak about the latest login, even a refused one.
+  const std::vector<std::string>& weaknesses() const { return weaknesses_; }
 
   Task<Result<std::string>> call(Context ctx, Request request);
   Task<Result<Channel::Ticket>> send(Context ctx, Request request);
@@ -56,11 +56,13 @@ class Session {
   Task<Result<CreatedSession>> await_creation(Context ctx);
   Result<void> verify(const CreatedSession& created, const Endpoint& endpoint, std::string_view client_nonce);
   Task<Result<void>> activate(Context ctx);
+  std::vector<std::string> find_weaknesses() const;
   Task<Result<void>> end_standing(Context ctx, bool on_new_channel);
 
   Settings settings_;
   std::unique_ptr<Channel> channel_;
   std::optional<Channel::Ticket> creation_;  // while its response, which names the session, is to come
+  std::vector<std::string> weaknesses_;
   std::optional<Standing> standing_;
   std::size_t batch_size_ = first_batch_size;
 };

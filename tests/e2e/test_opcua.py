@@ -240,6 +240,7 @@ def test_trust_is_enforced_both_ways(site, ua, certificates, adaptor, declare):
     attempt("other-authority", trust="stranger").reaches(UNHEALTHY, refusal)
     attempt("other-server", trust="big-server", serverName="x.invalid").reaches(UNHEALTHY, refusal)
     attempt("other-name", serverName="x.invalid").reaches(UNHEALTHY, f"{refusal}: hostname mismatch")
+    attempt("zoned-name", serverName="fe80::1%1").reaches(UNHEALTHY, f"{refusal}: IP address mismatch")
     attempt("unknown-client", client="stranger").reaches(UNHEALTHY, "BadSecurityChecksFailed")
 
     admitted = [name.split("/")[1] for name in sessions_of(site, ua)]

@@ -67,12 +67,12 @@ class ScriptedOpcuaServer : public testing::NetFixture {
     return expect(create_session);
   }
 
-  void grant_session(const Asked& asked) {
+  void grant_session(const Asked& asked, std::size_t nonce_size = 32) {
     Writer session;
     session.node_id({})
         .node_id({.number = 9})
         .number<double>(60'000)
-        .null()
+        .bytes(std::string(nonce_size, 'n'))
         .null()
         .null()
         .null()
@@ -81,11 +81,11 @@ class ScriptedOpcuaServer : public testing::NetFixture {
     answer(asked, session.take());
   }
 
-  std::vector<std::string> connect(LoginKind login = LoginKind::anonymous) {
+  void connect() {
     auto connecting = start(client->connect(ctx));
-    grant_session(admit(login));
+    grant_session(admit(LoginKind::anonymous));
     answer(expect(activate_session), Writer().null().take());
-    return must(connecting.get());
+    must(connecting.get());
   }
 
   // To one node. The server promises a message every `interval`.
@@ -119,10 +119,22 @@ TEST_F(ScriptedOpcuaServer, APeerThatNeverGreetsTimesOut) {
   EXPECT_EQ(error_of(connecting.get()).message, "no reply to Hello within 3s");
 }
 
-TEST_F(ScriptedOpcuaServer, APasswordInClearIsAWeakness) {
+TEST_F(ScriptedOpcuaServer, APasswordInClearIsAWeaknessEvenIfItIsRefused) {
   settings.login = {"user", "password"};
   client = make_client(settings);
-  EXPECT_EQ(connect(LoginKind::user_name), std::vector<std::string>{"the password travels in clear"});
+  auto connecting = start(client->connect(ctx));
+  grant_session(admit(LoginKind::user_name));
+  answer(expect(activate_session), "", 0x801F0000);
+  EXPECT_FALSE(connecting.get());
+  EXPECT_EQ(client->weaknesses(), std::vector<std::string>{"the password travels in clear"});
+}
+
+TEST_F(ScriptedOpcuaServer, APasswordIsNotEncryptedWithAShortNonce) {
+  settings.login = {"user", "password"};
+  client = make_client(settings);
+  auto connecting = start(client->connect(ctx));
+  grant_session(admit(LoginKind::user_name, policies.back().uri), 31);
+  EXPECT_EQ(error_of(connecting.get()).message, "CreateSession: the server's nonce is too short");
 }
 
 TEST_F(ScriptedOpcuaServer, AServerThatFailsItsChecksNeverGetsThePassword) {

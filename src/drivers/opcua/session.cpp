@@ -47,7 +47,9 @@ class OpcuaSession final : public driver::Session {
  private:
   // Ends only with an error.
   Task<Result<void>> drive(Context ctx, driver::StatusSink& sink) {
-    warn_of(CO_TRY(co_await client_->connect(ctx)));
+    const auto connected = co_await client_->connect(ctx);
+    warn_of(client_->weaknesses());
+    CO_TRY(connected);
     for (const std::size_t index : std::set(unwritten_)) {
       CO_TRY(co_await write(ctx, index));
     }

@@ -35,9 +35,8 @@ class PlantClient final : public opcua::Client {
  public:
   explicit PlantClient(Plant& plant) : plant_(plant) { plant.calls.emplace_back("new"); }
 
-  Task<Result<std::vector<std::string>>> connect(Context /*ctx*/) override {
-    co_return std::vector<std::string>();
-  }
+  Task<Result<void>> connect(Context /*ctx*/) override { co_return {}; }
+  std::vector<std::string> weaknesses() const override { return {}; }
 
   Task<void> disconnect(Context ctx) override {
     plant_.calls.emplace_back(ctx.check() ? "disconnect" : "no time to disconnect");
