@@ -8,8 +8,8 @@
 #include "apiserver/auth/credentials.h"
 #include "apiserver/storage/data_folder.h"
 #include "apiserver/storage/persistence.h"
-#include "apiserver/storage/sqlite_file.h"
 #include "base/random.h"
+#include "sqlite/sqlite_file.h"
 
 // A backup is a copy of the objects' file, of the same format number, with a mark and one more table.
 namespace cuttle::apiserver {

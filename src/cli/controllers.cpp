@@ -77,7 +77,8 @@ class LimbCommand final : public ControllerCommand {
       : ControllerCommand(program, "limb", "Connect the links of one node") {
     flags().add_option("--node-name", node_, "The node that this runs on")->envname("NODE_NAME")->required();
     add_socket_flag(flags(), socket_dir_);
-    flags().add_option("--state-dir", "Accepted; the limb keeps nothing on disk");
+    flags().add_option("--state-dir", state_dir_, "Keep links here, to start without the API server");
+    flags().add_flag("--state-secrets", state_secrets_, "With =false, links that name a Secret are not kept");
   }
 
  private:
@@ -85,6 +86,12 @@ class LimbCommand final : public ControllerCommand {
     TRY(within("--node-name", kube::check_dns_subdomain(node_)));
     config.election.enabled = false;
     options_.lease_namespace = cluster.default_namespace;
+    if (!state_dir_.empty()) {
+      options_.state = TRY(within("--state-dir", limb::State::open(state_dir_, state_secrets_)));
+      if (!options_.state->empty()) {
+        config.controllers.cache_sync_timeout = -1s;  // to exit would disconnect the devices
+      }
+    }
     return {};
   }
 
@@ -96,6 +103,8 @@ class LimbCommand final : public ControllerCommand {
 
   std::string node_;
   std::string socket_dir_;
+  std::string state_dir_;
+  bool state_secrets_ = true;
   limb::LimbOptions options_;
 };
 

@@ -1,1 +1,1 @@
-cuttle_library(limb USES adaptor link runtime)
+cuttle_library(limb USES adaptor link runtime sqlite)

@@ -28,7 +28,10 @@ struct Attachment {
     Instant since;
   };
 
-  LinkPtr link;  // as last reconciled
+  LinkPtr link;  // as last reconciled, or as saved
+
+  // From the last run. It stands in while the API server is away, until a live request is sent.
+  std::unique_ptr<adaptor::ConnectRequest> saved;
 
   Applied applied;
   std::optional<Refusal> refusal;

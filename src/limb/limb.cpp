@@ -9,6 +9,9 @@ namespace {
 
 using runtime::Next;
 
+// How long a silent API server has to list the links, before the saved ones, which may be outdated, connect.
+constexpr Duration api_head_start = 1s;
+
 runtime::Source links_of_node(const std::string& node) {
   return {.resource = link::device_links(),
           .list = {.selection = {.fields = "spec.adaptor.node=" + node}},
@@ -55,6 +58,7 @@ Limb::Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<a
     : client_(manager.client()),
       events_(manager.events()),
       adaptors_(std::move(adaptors)),
+      state_(std::move(options.state)),
       background_(Context(manager.loop())),
       links_(manager.add_informer<Link>(links_of_node(node), Link::of)),
       links_by_need_(links_.add_index(needs_of)),
@@ -68,13 +72,22 @@ Limb::Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<a
       status_writer_(manager, attachments_, devices_,
                      [this](const kube::ObjectKey& key) { controller_.enqueue(key); }),
       steps_({client_, *adaptors_, devices_, referents_, background_, manager.monitor().metrics,
-              std::bind_front(&Limb::on_reply, this)}) {
+              std::bind_front(&Limb::on_reply, this), state_.get()}) {
   links_.subscribe([this](const kube::ObjectKey& key, auto...) { controller_.enqueue(key); });
   links_.subscribe(
       link::PhaseGauges(manager.monitor().metrics, {"limb_links", "This node's links, by phase."}));
-  adaptors_->on_change(wake_dependents());
+  adaptors_->on_change([this](const std::string& name) {
+    wake_dependents()(name);
+    offline_news_.notify_one();
+  });
   manager.add(runtime::Manager::Stage::servers, std::bind_front(&adaptor::Registry::run, adaptors_.get()));
   manager.add(runtime::Manager::Stage::caches, std::bind_front(&Limb::own_background_tasks, this));
+  if (state_) {
+    restore(node);
+    links_.on_health_change([this] { offline_news_.notify_one(); });
+    manager.add(runtime::Manager::Stage::servers, std::bind_front(&State::run, state_.get()));
+    manager.add(runtime::Manager::Stage::caches, std::bind_front(&Limb::serve_offline, this));
+  }
   if (!options.lease_namespace.empty()) {
     heartbeat_.emplace(client_, std::move(options.lease_namespace), node);
     manager.add(runtime::Manager::Stage::controllers, std::bind_front(&Heartbeat::run, &*heartbeat_));
@@ -105,7 +118,11 @@ Task<Result<Next>> Limb::serve(Context ctx, LinkPtr link) {
   if (link->status.find(link::Step::device_created) == nullptr) {
     announcer.spawn(announce_slow_creation(announcer.context(), attachment));
   }
+  const bool resumed = attachment.saved != nullptr;
   auto finding = co_await steps_.advance(ctx, attachment);
+  if (resumed) {
+    status_writer_.notice(link->meta.key);  // of what was read while offline
+  }
   co_await announcer.stop();
   co_return co_await publish(ctx, attachment, CO_TRY(std::move(finding)));
 }
@@ -113,6 +130,7 @@ Task<Result<Next>> Limb::serve(Context ctx, LinkPtr link) {
 Task<Result<void>> Limb::release(Context ctx, LinkPtr link) {
   Attachment& attachment = attach(link);
   attachment.disconnect();
+  steps_.forget(attachment);
   if (attachment.released || !link->has_finalizer()) {
     co_return {};
   }
@@ -171,6 +189,34 @@ Task<void> Limb::own_background_tasks(Context ctx) {
   co_await background_.stop();
 }
 
+// Keeps saved links connected while the API server is away. A reconcile takes their connections over.
+Task<void> Limb::serve_offline(Context ctx) {
+  const Instant patience_ends = ctx.now() + api_head_start;
+  while (!ctx.stop_requested()) {
+    Instant next = ctx.now() < patience_ends ? patience_ends : never;
+    if (links_.failure() || (!links_.synced() && next == never)) {
+      for (const auto& [key, attachment] : attachments_) {
+        if (attachment->saved) {
+          next = std::min(next, steps_.resume(*attachment));
+        }
+      }
+    }
+    std::ignore = co_await offline_news_.wait(ctx.with_deadline(next));
+  }
+}
+
+void Limb::restore(const std::string& node) {
+  for (SavedLink& saved : state_->take_loaded()) {
+    if (saved.link.node != node) {
+      state_->forget(saved.link.meta.key);
+      continue;
+    }
+    controller_.enqueue(saved.link.meta.key);  // it may be gone from the API server
+    Attachment& attachment = attach(std::make_shared<const Link>(std::move(saved.link)));
+    attachment.saved = std::make_unique<adaptor::ConnectRequest>(std::move(saved.request));
+  }
+}
+
 Attachment& Limb::attach(LinkPtr link) {
   const kube::ObjectKey& key = link->meta.key;
   if (const auto found = attachments_.find(key);
@@ -187,6 +233,7 @@ Attachment& Limb::attach(LinkPtr link) {
 
 void Limb::detach(const kube::ObjectKey& key) {
   if (const auto gone = attachments_.extract(key)) {
+    steps_.forget(*gone.mapped());
     gone.mapped()->disconnect();  // now, though the status writer may hold the attachment a little longer
   }
 }
@@ -215,6 +262,9 @@ void Limb::on_reply(const kube::ObjectKey& key, Attachment& attachment, const Re
     controller_.enqueue(key);
   }
   controller_.enqueue(key, attachment.connection->reopen_at());
+  if (attachment.saved && attachment.connection->reopen_at() != never) {
+    offline_news_.notify_one();
+  }
 }
 
 }  // namespace cuttle::limb

@@ -14,9 +14,10 @@
 
 namespace cuttle::limb {
 
-// Of no use to a limb that shares its process with the API server and the brain.
+// Neither is of use to a limb that shares its process with the API server and the brain.
 struct LimbOptions {
-  std::string lease_namespace;  // if empty, it holds no Lease
+  std::string lease_namespace;   // if empty, it holds no Lease
+  std::unique_ptr<State> state;  // if null, it keeps nothing on disk
 };
 
 // Connects the links of one node to their devices, through that node's adaptors.
@@ -37,9 +38,11 @@ class Limb {
   Task<Result<runtime::Next>> publish(Context ctx, Attachment& attachment, Finding finding);
   Task<void> announce_slow_creation(Context ctx, Attachment& attachment);
   Task<void> own_background_tasks(Context ctx);
+  Task<void> serve_offline(Context ctx);
 
   auto wake_dependents();
   Attachment& attach(LinkPtr link);
+  void restore(const std::string& node);
   void detach(const kube::ObjectKey& key);
   void on_device_change(const kube::ObjectKey& key, const Device* before, const Device* now);
   void on_reply(const kube::ObjectKey& key, Attachment& attachment, const Result<Json>& status);
@@ -48,6 +51,8 @@ class Limb {
   runtime::EventRecorder& events_;
   std::unique_ptr<adaptor::Registry> adaptors_;
   std::optional<Heartbeat> heartbeat_;
+  std::unique_ptr<State> state_;
+  Signal offline_news_;
   TaskGroup background_;
   Links& links_;
   const Links::Index& links_by_need_;

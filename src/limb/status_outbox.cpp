@@ -21,6 +21,7 @@ std::optional<std::uint64_t> fingerprint_of(const Device& device) {
 void StatusOutbox::adopt(DevicePtr device, Instant now) {
   if (!stored_) {
     stored_fingerprint_ = fingerprint_of(*device);
+    delivered_ = waiting_ && waiting_->fingerprint == stored_fingerprint_;  // after an offline start
     stored_ = std::move(device);
     next_heartbeat_ = now + 2 * jitter(5min) - 5min;  // anywhere in one period: a limb adopts all at once
   }

@@ -6,7 +6,6 @@
 namespace cuttle::limb {
 namespace {
 
-using link::State;
 using link::Step;
 
 // Only an edit is likely to mend a template that the server has found invalid.
@@ -20,7 +19,7 @@ Finding concluded(Attachment& attachment, link::Progress progress, Instant reche
 // No later step runs while this one fails.
 Finding stopped_at(Step step, std::string cause, Attachment& attachment, Instant recheck = never) {
   attachment.disconnect();
-  return concluded(attachment, {step, State::fails, std::move(cause)}, recheck);
+  return concluded(attachment, {step, link::State::fails, std::move(cause)}, recheck);
 }
 
 Finding waiting_at(Step step, Attachment& attachment, Instant now) {
@@ -57,6 +56,9 @@ Task<Result<Finding>> Steps::advance(Context ctx, Attachment& attachment) {
     if (device.error().code == Code::conflict ||
         (client::is_transient(device.error()) && attachment.connection)) {
       co_return fail(device.error());
+    }
+    if (!client::is_transient(device.error())) {
+      forget(attachment);
     }
     co_return stopped_at(Step::device_created, device.error().message, attachment,
                          attachment.refusal ? attachment.refusal->retry_at : never);
@@ -97,29 +99,62 @@ Task<Result<DevicePtr>> Steps::ensure_device(Context ctx, Attachment& attachment
   co_return device;
 }
 
-Finding Steps::connect(Attachment& attachment, std::shared_ptr<adaptor::Adaptor> adaptor,
-                       const Device& device, Instant now) {
-  const Link& link = *attachment.link;
-  if (!link.references) {
-    return stopped_at(Step::device_connected, link.references.error().message, attachment);
+Instant Steps::resume(Attachment& attachment) {
+  auto adaptor = with_.adaptors.find(attachment.link->adaptor);
+  if (attachment.connection && !(adaptor && attachment.connection->leads_to(*adaptor))) {
+    attachment.disconnect();
   }
-  const auto values = with_.referents.resolve(*link.references, attachment.referents);
-  if (!values) {
-    return stopped_at(Step::device_connected, values.error().message, attachment);
+  if (!adaptor) {
+    return never;
   }
-  if (!*values) {
-    return waiting_at(Step::device_connected, attachment, now);
-  }
+  send(attachment, std::move(adaptor), *attachment.saved);
+  return attachment.connection->reopen_at();
+}
 
+void Steps::forget(Attachment& attachment) const {
+  attachment.saved.reset();
+  if (with_.state != nullptr) {
+    with_.state->forget(attachment.link->meta.key);
+  }
+}
+
+void Steps::send(Attachment& attachment, std::shared_ptr<adaptor::Adaptor> adaptor,
+                 adaptor::ConnectRequest request) {
   if (!attachment.connection) {
     attachment.connection = std::make_unique<Connection>(
-        with_.tasks, std::move(adaptor), ConnectionMetrics::in(with_.metrics, link.adaptor),
+        with_.tasks, std::move(adaptor), ConnectionMetrics::in(with_.metrics, attachment.link->adaptor),
         [this, &attachment](const Result<Json>& status) {
           with_.on_reply(attachment.link->meta.key, attachment, status);
         });
   }
-  attachment.connection->send(
-      {link.model.kind, link.model.api_version, device_for_adaptor(device, link), **values});
+  attachment.connection->send(std::move(request));
+}
+
+Finding Steps::connect(Attachment& attachment, std::shared_ptr<adaptor::Adaptor> adaptor,
+                       const Device& device, Instant now) {
+  const Link& link = *attachment.link;
+  if (!link.references) {
+    forget(attachment);
+    return stopped_at(Step::device_connected, link.references.error().message, attachment);
+  }
+  const auto values = with_.referents.resolve(*link.references, attachment.referents);
+  if (!values && !client::is_transient(values.error())) {
+    forget(attachment);
+  }
+  if (!values && !attachment.saved) {
+    return stopped_at(Step::device_connected, values.error().message, attachment);
+  }
+  if (!values || !*values) {
+    return waiting_at(Step::device_connected, attachment, now);
+  }
+
+  adaptor::ConnectRequest request{link.model.kind, link.model.api_version, device_for_adaptor(device, link),
+                                  **values};
+  if (with_.state != nullptr) {
+    with_.state->remember(link, request);
+  }
+  attachment.saved.reset();
+  send(attachment, std::move(adaptor), std::move(request));
   if (!attachment.health) {
     return waiting_at(Step::device_connected, attachment, now);
   }
@@ -130,12 +165,13 @@ Finding Steps::connect(Attachment& attachment, std::shared_ptr<adaptor::Adaptor>
     if (!health) {
       health = fail(*trouble);  // once a Secret is rotated, its old value could no longer be found
     }
-    return concluded(attachment, {Step::device_connected, State::fails, std::move(trouble->message)},
+    return concluded(attachment, {Step::device_connected, link::State::fails, std::move(trouble->message)},
                      attachment.connection->reopen_at());
   }
   // Whoever sees Healthy may read the device's status next, so that is stored first.
-  return attachment.outbox.delivered() ? concluded(attachment, {Step::device_connected, State::holds, ""})
-                                       : Finding();
+  return attachment.outbox.delivered()
+             ? concluded(attachment, {Step::device_connected, link::State::holds, ""})
+             : Finding();
 }
 
 }  // namespace cuttle::limb

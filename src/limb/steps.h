@@ -6,6 +6,7 @@
 #include "adaptor/registry.h"
 #include "limb/attachment.h"
 #include "limb/device_caches.h"
+#include "limb/state.h"
 #include "link/flow.h"
 
 namespace cuttle::limb {
@@ -34,6 +35,7 @@ class Steps {
     TaskGroup& tasks;
     metrics::Registry& metrics;
     OnReply on_reply;
+    State* state;  // null if nothing is kept
   };
 
   explicit Steps(Collaborators with) : with_(std::move(with)), started_(with_.tasks.context().now()) {}
@@ -41,7 +43,15 @@ class Steps {
   // An error is one that the link should not show, and that is worth another try.
   Task<Result<Finding>> advance(Context ctx, Attachment& attachment);
 
+  // Connects by the saved request, if the adaptor is there. Gives the time for the next try.
+  Instant resume(Attachment& attachment);
+
+  // The link is not to be connected at the next start either.
+  void forget(Attachment& attachment) const;
+
  private:
+  void send(Attachment& attachment, std::shared_ptr<adaptor::Adaptor> adaptor,
+            adaptor::ConnectRequest request);
   Task<Result<DevicePtr>> ensure_device(Context ctx, Attachment& attachment);
   Finding connect(Attachment& attachment, std::shared_ptr<adaptor::Adaptor> adaptor, const Device& device,
                   Instant now);

@@ -5,7 +5,7 @@
 #include "apiserver/auth/credentials.h"
 #include "apiserver/storage/data_folder.h"
 #include "apiserver/storage/persistence.h"
-#include "apiserver/storage/sqlite_file.h"
+#include "sqlite/sqlite_file.h"
 #include "support/results.h"
 #include "support/temp_folder.h"
 
@@ -120,7 +120,7 @@ TEST_F(DataFolder, ABackupThatIsCutDamagedOrNewerIsRefused) {
                                    {"UPDATE objects SET body = '{'", "damaged"},
                                    {"DELETE FROM files WHERE name = 'ca.key'", "lacks ca.key"}}) {
     must(write_private_file(backup, whole));
-    must(must(apiserver::SqliteFile::open(backup, apiserver::SqliteFile::Access::write)).execute(sql));
+    must(must(SqliteFile::open(backup, SqliteFile::Access::write)).execute(sql));
     EXPECT_TRUE(error_of(restore()).message.contains(cause)) << sql;
   }
   EXPECT_EQ(contents().first, R"("later")");

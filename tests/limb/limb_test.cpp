@@ -6,6 +6,7 @@
 #include "support/results.h"
 #include "support/samples.h"
 #include "support/scripted_api.h"
+#include "support/temp_folder.h"
 
 // What depends on time passing. The rest of the limb is tested end to end, on real API servers.
 namespace cuttle::testing {
@@ -66,7 +67,8 @@ struct FakeRegistry : adaptor::Registry {
 
 class TimedLimb : public ::testing::Test {
  public:
-  TimedLimb() {
+  explicit TimedLimb(limb::LimbOptions options = {})
+      : limb(manager, "edge", std::make_unique<FakeRegistry>(adaptor), std::move(options)) {
     link.merge_patch(Json::parse(R"({"metadata": {"finalizers": ["edge.cattle.io/octopus-limb"]},
         "spec": {"adaptor": {"node": "edge", "name": "fake"}, "model": {"apiVersion": "test/v1", "kind": "Goose"}}})"));
     link["status"] = link::after_brain(link::DeviceLink::of(link), link::NodeAddresses(), {}, {}).to_json();
@@ -113,7 +115,7 @@ class TimedLimb : public ::testing::Test {
   ScriptedApi api;
   std::shared_ptr<FakeAdaptor> adaptor = std::make_shared<FakeAdaptor>();
   runtime::Manager manager{api.loop, api.client(), "limb"};
-  limb::Limb limb{manager, "edge", std::make_unique<FakeRegistry>(adaptor)};
+  limb::Limb limb;
   int version = 1;
   Json link = object_named("fan", version);
   Json device = Json::object();
@@ -239,6 +241,39 @@ TEST_F(TimedLimb, StoppingHalfClosesTheStream) {
   pass(100ms);
   api.stop();
   EXPECT_EQ(adaptor->closed, 1);
+}
+
+limb::LimbOptions with_saved_fan(const Path& folder) {
+  const auto fan = limb::Link::of(
+      object_named("fan", 1, Json::parse(R"({"spec": {"adaptor": {"node": "edge", "name": "fake"}}})")));
+  auto earlier = must(limb::State::open(folder, true));
+  earlier->remember(fan, {"Goose", "test/v1", "saved", {{"login", {{"key", "\xff\n"}}}}});
+  EventLoop loop;
+  loop.run(earlier->run(Context(loop).with_timeout(0s)));
+  earlier.reset();
+  return {.state = must(limb::State::open(folder, true))};
+}
+
+struct RestartedLimb : TempFolder, TimedLimb {
+  RestartedLimb() : TimedLimb(with_saved_fan(path())) {}
+};
+
+TEST_F(RestartedLimb, ASilentServerGetsASecondAndLaterTakesTheStreamOver) {
+  api.loop.advance(900ms);
+  EXPECT_EQ(adaptor->opened, 0);
+  api.loop.advance(200ms);
+  ASSERT_EQ(adaptor->requests.size(), 1);
+  EXPECT_EQ(adaptor->requests[0].references.at("login").at("key"), "\xff\n");
+  adaptor->reply(running);
+  pass(2s);
+  EXPECT_EQ(writes, (Writes{"POST", "PUT", "Healthy"}));
+  EXPECT_EQ(adaptor->opened, 1);
+}
+
+TEST_F(RestartedLimb, NothingSavedIsSentIfTheServerAnswers) {
+  pass(5s);
+  ASSERT_EQ(adaptor->requests.size(), 1);
+  EXPECT_NE(adaptor->requests[0].device, "saved");
 }
 
 link::Reference secret_named(const std::string& name) {

@@ -56,6 +56,7 @@ spec:
           args:
             - limb
             - --config=/etc/cuttle/config.yaml
+            - --state-dir=/var/lib/octopus/limb
             - --metrics-addr=:8080
             - --health-addr=:8081
             {{- range .Values.limb.args }}
@@ -85,7 +86,10 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/cuttle, readOnly: true}
             - {name: sockets, mountPath: /var/lib/octopus/adaptors}
+            - {name: state, mountPath: /var/lib/octopus/limb}
       volumes:
+        - name: state
+          hostPath: {path: /var/lib/octopus/limb, type: DirectoryOrCreate}
         - name: config
           downwardAPI:
             items:

@@ -1,5 +1,5 @@
 #include "apiserver/storage/persistence.h"
-#include "apiserver/storage/sqlite_file.h"
+#include "sqlite/sqlite_file.h"
 
 namespace cuttle::apiserver {
 namespace {

@@ -11,7 +11,7 @@
 struct sqlite3;
 struct sqlite3_stmt;
 
-namespace cuttle::apiserver {
+namespace cuttle {
 
 // A connection to an SQLite file that exists. Every error begins with the path.
 class SqliteFile {
@@ -56,4 +56,4 @@ class SqliteFile {
   std::unique_ptr<sqlite3, Close> connection_;
 };
 
-}  // namespace cuttle::apiserver
+}  // namespace cuttle

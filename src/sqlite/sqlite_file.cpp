@@ -1,8 +1,8 @@
-#include "apiserver/storage/sqlite_file.h"
+#include "sqlite/sqlite_file.h"
 
 #include <sqlite3.h>
 
-namespace cuttle::apiserver {
+namespace cuttle {
 
 void SqliteFile::Close::operator()(sqlite3* connection) const { sqlite3_close_v2(connection); }
 void SqliteFile::Close::operator()(sqlite3_stmt* statement) const { sqlite3_finalize(statement); }
@@ -91,4 +91,4 @@ Result<> SqliteFile::expect(int wanted, int status) const {
   return {};
 }
 
-}  // namespace cuttle::apiserver
+}  // namespace cuttle

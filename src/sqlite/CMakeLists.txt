@@ -1,0 +1,1 @@
+cuttle_library(sqlite USES base PRIVATE SQLite::SQLite3)
