@@ -1,0 +1,41 @@
+#pragma once
+
+#include <string>
+
+#include "cli/command.h"
+#include "client/client.h"
+#include "client/config.h"
+
+namespace cuttle::cli {
+
+// kubectl's flags, for the commands that talk to an API server.
+class ClusterFlags {
+ public:
+  enum class Scope {
+    one_namespace,  // --kubeconfig, --context and -n
+    selection,      // also -A and -l
+  };
+
+  ClusterFlags(CLI::App& flags, Scope scope);
+
+  // What kubectl would use. If that is nothing, the kubeconfig of a gateway on this machine.
+  // Its `default_namespace` is that of -n, if given.
+  Result<client::Config> load() const;
+
+  // With -A, the namespace is empty.
+  client::Selection selection(const client::Config& config) const;
+
+  bool names_namespace() const { return !namespace_.empty(); }
+
+  // The error of a request, with what to do about it if the server is the wrong one or is not there.
+  Error explain(const Error& error, const client::Config& config) const;
+
+ private:
+  std::string kubeconfig_;
+  std::string context_;
+  std::string namespace_;
+  std::string labels_;
+  bool all_namespaces_ = false;
+};
+
+}  // namespace cuttle::cli

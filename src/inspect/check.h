@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "driver/driver.h"
+#include "kube/schema.h"
+#include "link/status.h"
+
+namespace cuttle::inspect {
+
+struct Finding {
+  std::string field;              // "spec.template.spec.properties[0].readOnlye"
+  std::vector<std::string> path;  // the same as keys and indexes, as far as the link has them
+  std::string message;            // "unknown field; did you mean readOnly?"
+  bool warning = false;           // the link may work all the same
+
+  bool operator==(const Finding&) const = default;
+};
+
+// Checks links against their models, with no API server and no device.
+class Checker {
+ public:
+  // What a driver makes of a spec. An error begins with the field, as driver::Field's do.
+  using Probe = std::function<Result<void>(const driver::Device&)>;
+
+  // `definitions` are CustomResourceDefinitions: DeviceLink's, and those of the models.
+  explicit Checker(std::span<const Json> definitions, Probe probe = {});
+
+  // One more model, or another definition of a known one.
+  Result<void> learn(const Json& definition);
+
+  bool knows(const link::Model& model) const { return schemas_.contains(model); }
+
+  // Unknown fields, what breaks the schemas, references that lead nowhere, and the first thing that the
+  // driver would refuse. A model that is not known is a warning, unless it looks like a misspelt one.
+  std::vector<Finding> check(const Json& link) const;
+
+ private:
+  std::map<link::Model, kube::Schema> schemas_;
+  Probe probe_;
+};
+
+bool is_link(const Json& manifest);
+
+}  // namespace cuttle::inspect
