@@ -25,6 +25,8 @@ def pytest_addoption(parser):
     parser.addoption("--cuttle", type=Path, default=default, help="the program under test")
     parser.addoption("--server", choices=list(SERVERS), help="run on this kind of API server alone")
     parser.addoption("--kills", type=int, default=3, help="how often to kill a server amid writes")
+    parser.addoption("--faults", type=int, default=20, help="how many the seeded fault test injects")
+    parser.addoption("--seed", type=int, default=1, help="of that test's schedule")
 
 
 def pytest_collection_modifyitems(config, items):
