@@ -3,19 +3,22 @@
 
 # shellcheck disable=SC2034  # each script picks its lists
 {
-  build_packages=(
-    clang-19 lld-19 cmake ninja-build pkg-config protobuf-compiler
+  library_packages=(
     libboost1.81-dev libcli11-dev libfmt-dev libnghttp2-dev libprotobuf-dev libre2-dev libsqlite3-dev
     libssl-dev libsystemd-dev libyaml-dev nlohmann-json3-dev
   )
+  build_packages=(clang-19 lld-19 cmake ninja-build pkg-config protobuf-compiler "${library_packages[@]}")
   test_build_packages=(
     ccache libclang-rt-19-dev libgmock-dev libgtest-dev libgrpc++-dev llvm-19 protobuf-compiler-grpc
   )
   peer_packages=(
     curl dbus-daemon mbpoll mosquitto openssl python3-dbusmock python3-grpcio python3-paho-mqtt
     python3-protobuf python3-pymodbus python3-pytest python3-serial python3-serial-asyncio python3-yaml socat
+    systemd
   )
   image_packages=(binutils ca-certificates)
+  deb_packages=(binutils dpkg-dev)
+  arm64_packages=(binutils-aarch64-linux-gnu llvm-19 qemu-user)
   lint_packages=(clang-format-19 clang-tidy-19 mypy shellcheck)
 }
 
