@@ -12,6 +12,7 @@ include(cmake/Targets.cmake)
 include(cmake/Embed.cmake)
 
 add_subdirectory(src)
+add_subdirectory(bench)
 include(cmake/Install.cmake)
 if(BUILD_TESTING)
   enable_testing()
