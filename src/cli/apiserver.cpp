@@ -80,8 +80,9 @@ class ApiServerCommand final : public Service {
 
 }  // namespace
 
-ServerFlags::ServerFlags(CLI::App& flags) {
-  flags.add_option("--listen", listen_, "HOST:PORT of the API; port 0 picks one")->capture_default_str();
+ServerFlags::ServerFlags(CLI::App& flags)
+    : listen_flag_(flags.add_option("--listen", listen_, "HOST:PORT of the API; port 0 picks one")
+                       ->capture_default_str()) {
   flags.add_option("--tls-san", tls_hosts_, "Further names and addresses for the serving certificate")
       ->delimiter(',');
   flags.add_option("--tls-lifetime", tls_lifetime_,
@@ -100,7 +101,8 @@ ServerFlags::ServerFlags(CLI::App& flags) {
       ->capture_default_str();
 }
 
-Result<std::unique_ptr<apiserver::Server>> ServerFlags::open(EventLoop& loop, const Path& data_folder) const {
+Result<std::unique_ptr<apiserver::Server>> ServerFlags::open(EventLoop& loop, const Path& data_folder,
+                                                             IfPortTaken if_taken) const {
   const net::HostPort listen = TRY(within("--listen", net::parse_host_port(listen_)));
   for (const std::string& host : tls_hosts_) {
     TRY(within("--tls-san", apiserver::check_certifiable(host)));
@@ -110,14 +112,21 @@ Result<std::unique_ptr<apiserver::Server>> ServerFlags::open(EventLoop& loop, co
   const auto disabled = TRY(within("--runtime-config", parse_disabled_versions(runtime_config_)));
   const auto kubelet_tls =
       TRY(within("--kubelet-*", read_kubelet_tls(kubelet_authority_, kubelet_certificate_, kubelet_key_)));
-  return apiserver::Server::open(loop, {.data_folder = data_folder,
-                                        .listen = listen,
-                                        .disabled = disabled,
-                                        .tls_hosts = tls_hosts_,
-                                        .tls_lifetime = tls_lifetime,
-                                        .event_lifetime = event_lifetime,
-                                        .max_connections = max_connections_,
-                                        .kubelet_tls = kubelet_tls});
+  apiserver::ServerOptions options{.data_folder = data_folder,
+                                   .listen = listen,
+                                   .disabled = disabled,
+                                   .tls_hosts = tls_hosts_,
+                                   .tls_lifetime = tls_lifetime,
+                                   .event_lifetime = event_lifetime,
+                                   .max_connections = max_connections_,
+                                   .kubelet_tls = kubelet_tls};
+  auto server = apiserver::Server::open(loop, options);
+  if (!server && server.error().code == Code::conflict && if_taken == IfPortTaken::pick_another &&
+      listen_flag_->empty()) {
+    options.listen.port = 0;
+    return apiserver::Server::open(loop, options);
+  }
+  return server;
 }
 
 CommandPtr add_apiserver(CLI::App& program) { return std::make_unique<ApiServerCommand>(program); }

@@ -10,10 +10,15 @@ class ServerFlags {
  public:
   explicit ServerFlags(CLI::App& flags);
 
-  Result<std::unique_ptr<apiserver::Server>> open(EventLoop& loop, const Path& data_folder) const;
+  // What to do if the default port is in use. One that --listen names is never given up.
+  enum class IfPortTaken { refuse, pick_another };
+
+  Result<std::unique_ptr<apiserver::Server>> open(EventLoop& loop, const Path& data_folder,
+                                                  IfPortTaken if_taken = IfPortTaken::refuse) const;
 
  private:
   std::string listen_ = "127.0.0.1:6443";
+  const CLI::Option* listen_flag_;
   std::vector<std::string> tls_hosts_;
   std::string tls_lifetime_;
   std::string kubelet_authority_;

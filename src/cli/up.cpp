@@ -1,13 +1,14 @@
+#include <cerrno>
 #include <cstdlib>
 #include <list>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "brain/brain.h"
 #include "cli/adaptor.h"
 #include "cli/apiserver.h"
 #include "cli/catalog.h"
 #include "cli/manager_flags.h"
+#include "cli/systemd.h"
 #include "client/apply.h"
 #include "demo/examples.h"
 #include "demo/plant.h"
@@ -24,11 +25,6 @@ namespace {
 Result<std::unique_ptr<demo::Plant>> open_plant(EventLoop& loop) {
   auto plant = demo::listen_as_plant(loop, {"127.0.0.1", 5020});
   return plant ? std::move(plant) : demo::listen_as_plant(loop, {"127.0.0.1", 0});
-}
-
-std::string kubectl_command(const Path& kubeconfig) {
-  const std::string path = std::filesystem::absolute(kubeconfig).lexically_normal();
-  return fmt::format("kubectl --kubeconfig '{}'", replace_all(path, "'", "'\\''"));
 }
 
 Task<Result<void>> apply_all(Context ctx, client::Client client, std::vector<Json> manifests) {
@@ -94,7 +90,8 @@ class Gateway {
     TRY(within("--node-name", kube::check_dns_subdomain(flags_.node)));
     const Path data_folder = TRY(flags_.data_folder());
     runtime::ManagerConfig config = TRY(flags_.managers.load("default"));
-    server_ = TRY(flags_.server.open(loop_, data_folder));
+    using enum ServerFlags::IfPortTaken;  // a real gateway may be running beside the demo
+    server_ = TRY(flags_.server.open(loop_, data_folder, flags_.demo ? pick_another : refuse));
     const client::Config cluster = TRY(client::load_config(server_->kubeconfig_path()));
     transport_ = TRY(client::Transport::make(cluster));
     monitor_ = monitor_of(*transport_, cluster);
@@ -111,7 +108,8 @@ class Gateway {
     }
     if (flags_.demo) {
       plant_ = TRY(open_plant(loop_));
-      progress_.emplace(add_manager("demo"), kubectl_command(server_->kubeconfig_path()));
+      progress_.emplace(add_manager("demo"),
+                        demo::commands_to_try(program_invocation_name, server_->kubeconfig_path()));
     }
     return {};
   }
@@ -167,6 +165,7 @@ class Gateway {
     if (manifests_) {
       controllers.spawn(manifests_->run(controllers.context()));
     }
+    controllers.spawn(report_to_systemd(controllers.context()));
     co_await controllers.join();
     co_return outcome;
   }

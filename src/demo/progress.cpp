@@ -21,7 +21,19 @@ std::string step_line(const link::DeviceLink& link, const link::Condition& condi
                                       condition.reason(), condition.message)));
 }
 
+std::string path_for_shell(const Path& path) {
+  std::error_code unknown;
+  const std::string whole = std::filesystem::absolute(path, unknown).lexically_normal();
+  return fmt::format("'{}'", replace_all(whole, "'", "'\\''"));
+}
+
 }  // namespace
+
+std::vector<std::string> commands_to_try(const Path& program, const Path& kubeconfig) {
+  const std::string cuttle = program.has_parent_path() ? path_for_shell(program) : program.string();
+  return {"export KUBECONFIG=" + path_for_shell(kubeconfig), cuttle + " devices",
+          cuttle + " set boiler set-point=55", cuttle + " why boiler"};
+}
 
 std::string summarise_status(const Json& status) {
   std::vector<std::string> parts;
@@ -36,8 +48,8 @@ std::string summarise_status(const Json& status) {
   return fmt::format("{}", fmt::join(parts, "  "));
 }
 
-Progress::Progress(runtime::Manager& manager, std::string kubectl)
-    : kubectl_(std::move(kubectl)),
+Progress::Progress(runtime::Manager& manager, std::vector<std::string> commands)
+    : commands_(std::move(commands)),
       links_(
           manager.add_informer<link::DeviceLink>({.resource = link::device_links()}, link::DeviceLink::of)) {
   const kube::GroupVersion api{"devices.edge.cattle.io", "v1alpha1"};
@@ -67,8 +79,11 @@ Task<void> Progress::keep_panel_fresh(Context ctx) {
     if (links_.objects().size() > max_panel_links) {
       panel.push_back(fmt::format("and {} more", links_.objects().size() - max_panel_links));
     }
-    panel.insert(panel.end(), {"", "In another terminal, try:", "  " + kubectl_ + " get devicelinks",
-                               "  " + kubectl_ + " get modbusdevices -o yaml", "Ctrl-C stops the demo."});
+    panel.insert(panel.end(), {"", "In another terminal, try:"});
+    for (const std::string& command : commands_) {
+      panel.push_back("  " + command);
+    }
+    panel.emplace_back("Ctrl-C stops the demo.");
     screen_.show(std::move(panel));
   }
 }

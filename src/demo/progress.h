@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/files.h"
 #include "demo/screen.h"
 #include "link/device_link.h"
 #include "runtime/manager.h"
@@ -12,11 +13,14 @@ namespace cuttle::demo {
 // "temperature=71.5  burner=true", from a device's status.
 std::string summarise_status(const Json& status);
 
+// For another terminal, in any folder. `program` is the name that the demo was started by.
+std::vector<std::string> commands_to_try(const Path& program, const Path& kubeconfig);
+
 // Shows each link's way through the flow, the latest readings, and what to try next.
 class Progress {
  public:
-  // Adds itself to the manager, whose run it must outlive. `kubectl` is the command that reaches the server.
-  Progress(runtime::Manager& manager, std::string kubectl);
+  // Adds itself to the manager, whose run it must outlive.
+  Progress(runtime::Manager& manager, std::vector<std::string> commands);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
@@ -31,7 +35,7 @@ class Progress {
   std::string row_for(const link::DeviceLink& link) const;
 
   Screen screen_{stdout};
-  std::string kubectl_;
+  std::vector<std::string> commands_;
   runtime::Informer<link::DeviceLink>& links_;
   std::vector<const runtime::Informer<Readings>*> devices_;
 };

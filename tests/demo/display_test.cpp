@@ -74,6 +74,14 @@ TEST(Progress, ASummaryHasEachFinalValueWhateverTheShapeOfTheStatus) {
   }
 }
 
+TEST(Progress, TheCommandsToTryWorkFromAnyFolder) {
+  const auto installed = demo::commands_to_try("cuttle", "/it's here/kubeconfig");
+  EXPECT_EQ(installed.at(0), R"(export KUBECONFIG='/it'\''s here/kubeconfig')");
+  EXPECT_EQ(installed.at(1), "cuttle devices");
+  EXPECT_EQ(demo::commands_to_try("./cuttle", "/k").at(1),
+            "'" + (std::filesystem::current_path() / "cuttle").string() + "' devices");
+}
+
 Json pump_link_at(int version, const link::Progress& progress) {
   Json object = object_named("pump", version, Json::parse(R"({"spec": {"adaptor": {"node": "n", "name": "a"},
       "model": {"apiVersion": "devices.edge.cattle.io/v1alpha1", "kind": "ModbusDevice"}}})"));
@@ -86,7 +94,7 @@ TEST(Progress, EachStepIsPrintedOnceAndReadingsOnlyWhileTheLinkIsHealthy) {
   ::testing::internal::CaptureStdout();
   ScriptedApi api;
   runtime::Manager manager(api.loop, api.client(), "demo");
-  const demo::Progress progress(manager, "kubectl");
+  const demo::Progress progress(manager, {"cuttle devices"});
   api.start(manager.run(api.tasks.context()));
   const Json device = object_named("pump", 1, {{"status", {{"rpm", 900}}}});
   ScriptedApi::ExchangePtr links;
@@ -111,7 +119,7 @@ TEST(Progress, EachStepIsPrintedOnceAndReadingsOnlyWhileTheLinkIsHealthy) {
 
   EXPECT_TRUE(unhealthy.starts_with("pump             NodeExisted      Found\n")) << unhealthy;
   EXPECT_TRUE(unhealthy.contains("DeviceConnected  Unhealthy no reply\n")) << unhealthy;
-  EXPECT_TRUE(unhealthy.contains("kubectl get devicelinks\n")) << unhealthy;
+  EXPECT_TRUE(unhealthy.contains("  cuttle devices\n")) << unhealthy;
   EXPECT_FALSE(unhealthy.contains("rpm")) << unhealthy;
   EXPECT_EQ(healthy, "pump             DeviceConnected  Healthy\npump             rpm=900\n");
 }

@@ -3,14 +3,16 @@
 import re
 import signal
 import socket
+from contextlib import suppress
 
 import pytest
 import yaml
 
+from harness.api import Api
 from harness.links import FAN, HEALTHY, MODBUS, Link, fan_spec, link_manifest, links_in, phase_of
 from harness.processes import free_port, peer
 from harness.servers import Server, write_yaml
-from harness.waiting import dig, wait_for, wait_until_equal
+from harness.waiting import PATIENCE, dig, wait_for, wait_until_equal
 
 pytestmark = pytest.mark.only("embedded")
 
@@ -54,11 +56,37 @@ def test_the_demo_runs_stops_and_resumes(workspace):
     first = up(workspace, "--demo")
     links = healthy_links(first.api)
     wait_for(
-        lambda: all(word in first.process.log() for word in [*links, "kubectl"]), "the links to be printed"
+        lambda: all(word in first.process.log() for word in [*links, "KUBECONFIG"]), "the links to be printed"
     )
     first.process.stop(signal.SIGINT)
 
     assert healthy_links(up(workspace, "--demo").api) == links
+
+
+def test_the_demo_runs_beside_a_gateway_that_has_the_usual_port(workspace):
+    with suppress(OSError):  # taken already
+        workspace.enter_context(socket.create_server(("127.0.0.1", 6443)))
+    assert "6443" in refusal(workspace, "up", "--demo", "--listen", "127.0.0.1:6443")
+
+    process = workspace.start_cuttle("up", "--demo")
+    server = Server.once_ready(process, workspace.folder / ".local/state/cuttle-demo/kubeconfig")
+    server.api.wait_until_served(f"{links_in('default')}/boiler")
+    Link(server.api, "default", "boiler", MODBUS).reaches(HEALTHY)
+
+
+@pytest.mark.parametrize("prefix", ["", "@"], ids=["file", "abstract"])
+def test_systemd_hears_when_the_gateway_is_ready_and_that_it_lives(workspace, prefix):
+    name = f"{prefix}{workspace.folder}/notify"
+    systemd = workspace.enter_context(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+    systemd.bind(name.replace("@", "\0", len(prefix)))
+    systemd.settimeout(PATIENCE)
+    data, env = workspace.folder / "data", {"NOTIFY_SOCKET": name, "WATCHDOG_USEC": "400000"}
+    workspace.start_cuttle("up", "--data-dir", data, "--listen", "127.0.0.1:0", env=env)
+
+    assert b"READY=1" in systemd.recv(100).split()
+    assert Api(data / "kubeconfig").get(f"/api/v1/nodes/{NODE}")["kind"] == "Node"
+    for _ in range(3):
+        assert b"WATCHDOG=1" in systemd.recv(100).split()
 
 
 def test_a_restart_finds_links_and_keeps_credentials(workspace):
