@@ -14,6 +14,8 @@ namespace {
 
 constexpr std::size_t max_adaptors = 256;
 constexpr Duration socket_sweep_interval = 10s;
+constexpr Duration probe_interval = 10s;
+constexpr Duration probe_timeout = 20s;
 
 // Octopus's adaptors cannot start while the socket of a killed one is there, and leave that to the limb.
 void sweep_sockets(const Path& folder, const std::set<Path>& in_use) {
@@ -62,8 +64,11 @@ struct GrpcAdaptor final : Adaptor {
     return std::make_unique<GrpcDeviceStream>(channel.open(connect_method));
   }
 
+  bool is_silent() const override { return silent; }
+
   net::GrpcChannel channel;
   std::string endpoint;
+  bool silent = false;
 };
 
 class SocketRegistry final : public Registry {
@@ -144,7 +149,10 @@ class SocketRegistry final : public Registry {
   }
 
   Task<void> carry(Context ctx, std::string name, std::shared_ptr<GrpcAdaptor> adaptor) {
+    TaskGroup prober(ctx);
+    prober.spawn(keep_probing(prober.context(), name, *adaptor));
     const Error end = co_await adaptor->channel.run(ctx);
+    co_await prober.stop();
     if (find(name) != adaptor) {
       co_return;
     }
@@ -152,6 +160,24 @@ class SocketRegistry final : public Registry {
     if (!ctx.stop_requested()) {
       log::warn("adaptor lost", {{"adaptor", name}, {"error", end.message}});
       announce(name);
+    }
+  }
+
+  // Hanging up on a silent adaptor would lose it for good if it is one that registers only at its start.
+  Task<void> keep_probing(Context ctx, std::string name, GrpcAdaptor& adaptor) {
+    while (co_await sleep_for(ctx, probe_interval)) {
+      adaptor.channel.probe();
+      if (co_await adaptor.channel.heard(ctx.with_timeout(probe_timeout)) || ctx.stop_requested()) {
+        continue;
+      }
+      log::warn("adaptor has stopped answering", {{"adaptor", name}});
+      adaptor.silent = true;
+      announce(name);
+      if (co_await adaptor.channel.heard(ctx)) {
+        log::info("adaptor answers again", {{"adaptor", name}});
+        adaptor.silent = false;
+        announce(name);
+      }
     }
   }
 

@@ -40,12 +40,15 @@ class Adaptor {
 
   // Never fails or waits: if the adaptor is gone, the stream's calls say so.
   virtual std::unique_ptr<DeviceStream> open() = 0;
+
+  // Whether it has stopped answering, as a frozen process does. Its streams stay open, as it may recover.
+  virtual bool is_silent() const = 0;
 };
 
 // The adaptors that are registered on this node, and alive.
 class Registry {
  public:
-  // Given an adaptor's name, once `find` gives a different answer for it. It must not block.
+  // Given an adaptor's name, once `find` or `is_silent` gives a different answer for it. It must not block.
   using OnChange = std::function<void(const std::string& name)>;
 
   virtual ~Registry() = default;

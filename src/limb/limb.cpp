@@ -76,6 +76,7 @@ Limb::Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<a
   links_.subscribe([this](const kube::ObjectKey& key, auto...) { controller_.enqueue(key); });
   links_.subscribe(
       link::PhaseGauges(manager.monitor().metrics, {"limb_links", "This node's links, by phase."}));
+  links_.on_health_change(std::bind_front(&Limb::on_server_change, this));
   adaptors_->on_change([this](const std::string& name) {
     wake_dependents()(name);
     offline_news_.notify_one();
@@ -84,7 +85,6 @@ Limb::Limb(runtime::Manager& manager, const std::string& node, std::unique_ptr<a
   manager.add(runtime::Manager::Stage::caches, std::bind_front(&Limb::own_background_tasks, this));
   if (state_) {
     restore(node);
-    links_.on_health_change([this] { offline_news_.notify_one(); });
     manager.add(runtime::Manager::Stage::servers, std::bind_front(&State::run, state_.get()));
     manager.add(runtime::Manager::Stage::caches, std::bind_front(&Limb::serve_offline, this));
   }
@@ -152,7 +152,8 @@ Task<Result<Next>> Limb::publish(Context ctx, Attachment& attachment, Finding fi
   const LinkPtr link = attachment.link;
   const link::Status status =
       finding.progress ? link::after_limb(*link, *finding.progress, ctx.wall_time()) : link->status;
-  if (status == link->status) {
+  // Writes into a dead network would hold every worker, and devices need those to reconnect.
+  if (status == link->status || links_.failure()) {
     co_return Next::at(finding.recheck);
   }
   if (const Instant allowed = attachment.link_writes.available_at(); allowed > ctx.now()) {
@@ -235,6 +236,15 @@ void Limb::detach(const kube::ObjectKey& key) {
   if (const auto gone = attachments_.extract(key)) {
     steps_.forget(*gone.mapped());
     gone.mapped()->disconnect();  // now, though the status writer may hold the attachment a little longer
+  }
+}
+
+void Limb::on_server_change() {
+  offline_news_.notify_one();
+  if (!links_.failure()) {
+    for (const auto& [key, attachment] : attachments_) {
+      controller_.enqueue(key);  // for what `publish` has held back
+    }
   }
 }
 

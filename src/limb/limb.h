@@ -44,6 +44,7 @@ class Limb {
   Attachment& attach(LinkPtr link);
   void restore(const std::string& node);
   void detach(const kube::ObjectKey& key);
+  void on_server_change();
   void on_device_change(const kube::ObjectKey& key, const Device* before, const Device* now);
   void on_reply(const kube::ObjectKey& key, Attachment& attachment, const Result<Json>& status);
 

@@ -39,7 +39,7 @@ std::string why_no_adaptor(const Link& link) {
 }  // namespace
 
 Task<Result<Finding>> Steps::advance(Context ctx, Attachment& attachment) {
-  auto adaptor = with_.adaptors.find(attachment.link->adaptor);
+  const auto adaptor = with_.adaptors.find(attachment.link->adaptor);
   if (attachment.connection && !(adaptor && attachment.connection->leads_to(*adaptor))) {
     attachment.disconnect();
   }
@@ -67,7 +67,7 @@ Task<Result<Finding>> Steps::advance(Context ctx, Attachment& attachment) {
     co_return waiting_at(Step::device_created, attachment, ctx.now());
   }
   attachment.outbox.adopt(*device, ctx.now());
-  co_return connect(attachment, std::move(adaptor), **device, ctx.now());
+  co_return connect(attachment, adaptor, **device, ctx.now());
 }
 
 // Null while the model's cache is being filled.
@@ -130,7 +130,7 @@ void Steps::send(Attachment& attachment, std::shared_ptr<adaptor::Adaptor> adapt
   attachment.connection->send(std::move(request));
 }
 
-Finding Steps::connect(Attachment& attachment, std::shared_ptr<adaptor::Adaptor> adaptor,
+Finding Steps::connect(Attachment& attachment, const std::shared_ptr<adaptor::Adaptor>& adaptor,
                        const Device& device, Instant now) {
   const Link& link = *attachment.link;
   if (!link.references) {
@@ -154,7 +154,13 @@ Finding Steps::connect(Attachment& attachment, std::shared_ptr<adaptor::Adaptor>
     with_.state->remember(link, request);
   }
   attachment.saved.reset();
-  send(attachment, std::move(adaptor), std::move(request));
+  send(attachment, adaptor, std::move(request));
+  if (adaptor->is_silent()) {
+    return concluded(attachment,
+                     {Step::device_connected, link::State::fails,
+                      fmt::format("the adaptor {} has stopped answering", quoted(link.adaptor))},
+                     attachment.connection->reopen_at());
+  }
   if (!attachment.health) {
     return waiting_at(Step::device_connected, attachment, now);
   }

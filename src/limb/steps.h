@@ -53,8 +53,8 @@ class Steps {
   void send(Attachment& attachment, std::shared_ptr<adaptor::Adaptor> adaptor,
             adaptor::ConnectRequest request);
   Task<Result<DevicePtr>> ensure_device(Context ctx, Attachment& attachment);
-  Finding connect(Attachment& attachment, std::shared_ptr<adaptor::Adaptor> adaptor, const Device& device,
-                  Instant now);
+  Finding connect(Attachment& attachment, const std::shared_ptr<adaptor::Adaptor>& adaptor,
+                  const Device& device, Instant now);
 
   Collaborators with_;
   Instant started_;

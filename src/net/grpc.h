@@ -63,6 +63,10 @@ class GrpcChannel {
   // Ends `run`, and fails every call with this message.
   void close(std::string reason) { session_.close({Code::unavailable, std::move(reason)}); }
 
+  // Asks for a sign of life, and waits for one.
+  void probe() { session_.probe(); }
+  Task<Result<void>> heard(Context ctx) { return session_.heard(std::move(ctx)); }
+
   // `method` is "/package.Service/Method". If the connection is over, the call fails when it is used.
   GrpcCall open(std::string_view method);
 

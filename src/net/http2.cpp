@@ -73,6 +73,16 @@ Task<Result<void>> Http2Session::greeted(Context ctx) {
   co_return {};
 }
 
+void Http2Session::probe() {
+  probing_ = true;
+  nghttp2_submit_settings(engine_, NGHTTP2_FLAG_NONE, nullptr, 0);
+  wake_writer();
+}
+
+Task<Result<void>> Http2Session::heard(Context ctx) {
+  return heard_.wait_until(std::move(ctx), [this] { return !probing_; });
+}
+
 bool Http2Session::has_room() const {
   return greeted_ && !close_reason_ && nghttp2_session_check_request_allowed(engine_) != 0 &&
          streams_.size() <
@@ -105,6 +115,8 @@ Task<Error> Http2Session::read_frames(Context ctx) {
     if (!bytes) {
       co_return bytes.error();
     }
+    probing_ = false;
+    heard_.notify_all();
     const ssize_t taken = nghttp2_session_mem_recv(
         engine_, reinterpret_cast<const std::uint8_t*>(bytes->data()), bytes->size());
     if (taken < 0) {

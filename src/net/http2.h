@@ -103,6 +103,12 @@ class Http2Session {
   // The rest is for clients. This waits until the server's limits are known.
   Task<Result<void>> greeted(Context ctx);
 
+  // Asks for a sign of life, with a SETTINGS frame: gRPC servers hang up on a client that pings often.
+  void probe();
+
+  // Waits until the peer has sent anything since the last probe.
+  Task<Result<void>> heard(Context ctx);
+
   // Whether a new stream would start without waiting for another to end.
   bool has_room() const;
 
@@ -138,10 +144,12 @@ class Http2Session {
   std::size_t header_block_size_ = 0;
   TaskGroup* handlers_ = nullptr;
   bool greeted_ = false;
+  bool probing_ = false;
   std::string farewell_ = "the connection was closed";
   std::optional<Error> close_reason_;
   Signal has_output_;
   Signal greeted_or_closed_;
+  Signal heard_;
   Timer idle_;
 };
 

@@ -7,6 +7,7 @@
 
 #include "adaptor/fixture.h"
 #include "base/worker.h"
+#include "net/grpc.h"
 
 // Our two sides against grpc++. Messages are put together by hand here, so that a wrong field number
 // in protocol.proto cannot hide.
@@ -210,6 +211,26 @@ TEST_F(ForeignAdaptor, OneThatSpeaksNoGrpcIsDropped) {
   await(stream->write(ctx, "HTTP/1.1 400 Bad Request\r\n\r\n"));
   loop.run_until([this] { return changes.back() == "-b"; });
   EXPECT_NE(registry->find("example.com/a"), nullptr);
+}
+
+TEST_F(ForeignAdaptor, OneThatFreezesIsSilentUntilItThaws) {
+  const auto listener = must(net::listen_unix(loop, sockets / "b.sock"));
+  EXPECT_EQ(try_register(registration("b", "v1alpha1", "b.sock")), grpc::OK);
+  const auto frozen = registry->find("b");
+  const auto working = registry->find("example.com/a");
+  const auto stream = open_with("fine");
+  for (int probe = 0; probe < 10; ++probe) {  // grpc++ would hang up at the third ping
+    await(stream->receive(ctx));
+    EXPECT_EQ(frozen->is_silent(), probe >= 3);
+    EXPECT_FALSE(working->is_silent());
+    loop.advance(10s);
+    await(stream->send(ctx, {.device = "again"}));
+  }
+
+  limb_tasks->spawn(net::serve_grpc(limb_tasks->context(), await(listener->accept(ctx)), {}));
+  loop.run_until([&] { return !frozen->is_silent(); });
+  EXPECT_EQ(changes, (std::vector<std::string>{"+example.com/a", "+b", "+b", "+b"}));
+  stop_limb();
 }
 
 using ForeignLimb = Interop;

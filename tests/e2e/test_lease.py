@@ -1,14 +1,11 @@
 """A link does not stay Healthy when its limb has gone."""
 
-import pytest
-
 from harness.links import HEALTHY, conditions_of
 from harness.waiting import dig, wait_for
 
 LEASES = "/apis/coordination.k8s.io/v1/namespaces/default/leases"
 
 
-@pytest.mark.only("embedded")
 def test_a_lapsed_lease_marks_and_releases_until_the_limb_returns(site):
     kept, deleted = site.fan("kept").reaches(HEALTHY), site.fan("deleted").reaches(HEALTHY)
     earlier = conditions_of(kept.get())[:-1]

@@ -68,19 +68,22 @@ def test_changes_are_applied_later_and_secrets_can_be_left_out(site, server):
     site.create("Secret", "login", stringData={"password": "hunter2"})
     site.scripted("private", [{"name": "login", "secret": {"name": "login"}}]).reaches(HEALTHY)
     edited, moved = site.fan("edited").reaches(HEALTHY), site.fan("moved").reaches(HEALTHY)
-    wait_until_equal(lambda: saved(site), {"private", "edited", "moved"})
+    deleted = site.fan("deleted").reaches(HEALTHY)
+    wait_until_equal(lambda: saved(site), {"private", "edited", "moved", "deleted"})
     site.node.limb.kill()
     edited.edit_template(gear="slow")
     moved.edit(adaptor={"node": "elsewhere"})
+    deleted.delete()
     site.node.limb.argv.append("--state-secrets=false")
 
     with outage(server):
         site.node.limb.start()
-        wait_until_equal(lambda: saved(site), {"edited", "moved"})
+        wait_until_equal(lambda: saved(site), {"edited", "moved", "deleted"})
         assert b"aHVudGVyMg" not in state_of(site).read_bytes()
 
     wait_until_equal(lambda: edited.device("status", "gear"), "slow")
     wait_until_equal(lambda: saved(site), {"edited"})
+    deleted.disappears()
 
 
 def test_a_damaged_state_is_set_aside_and_a_newer_one_refused(site):

@@ -20,11 +20,15 @@ class FakeAdaptor : public adaptor::Adaptor {
     return std::make_unique<Stream>(*this);
   }
 
+  bool is_silent() const override { return silent; }
+
   void reply(Result<adaptor::ConnectReply> next) {
     replies_.push_back(std::move(next));
     replied_.notify_all();
   }
 
+  adaptor::Registry::OnChange announce;
+  bool silent = false;
   int opened = 0;
   int closed = 0;
   std::vector<adaptor::ConnectRequest> requests;
@@ -60,7 +64,7 @@ struct FakeRegistry : adaptor::Registry {
 
   Task<void> run(Context ctx) override { return until_stopped(std::move(ctx)); }
   std::shared_ptr<adaptor::Adaptor> find(std::string_view /*name*/) const override { return adaptor; }
-  void on_change(OnChange /*callback*/) override {}
+  void on_change(OnChange callback) override { adaptor->announce = std::move(callback); }
 
   std::shared_ptr<FakeAdaptor> adaptor;
 };
@@ -88,6 +92,7 @@ class TimedLimb : public ::testing::Test {
     const std::string line = exchange->line();
     if (line.contains("watch=true")) {
       exchange->send_event("BOOKMARK", object_named("", 1));
+      link_watch = line.contains("devicelinks") ? exchange : link_watch;
     } else if (line == "GET /apis/test/v1") {
       exchange->answer(Json::parse(
           R"({"resources": [{"name": "geese", "kind": "Goose", "namespaced": true}, {"name": "geese/status"}]})"));
@@ -120,6 +125,7 @@ class TimedLimb : public ::testing::Test {
   Json link = object_named("fan", version);
   Json device = Json::object();
   Json secret;
+  ScriptedApi::ExchangePtr link_watch;
   std::function<bool(ScriptedApi::ExchangePtr)> on_create = [](const auto&) { return true; };
   std::vector<std::string> writes;
 };
@@ -150,6 +156,36 @@ TEST_F(TimedLimb, ASilentAdaptorShowsAsConnectingAndThenFails) {
   EXPECT_EQ(writes.back(), "Unhealthy");
   EXPECT_EQ(message(), "the adaptor did not answer within 90s");
   EXPECT_EQ(adaptor->opened, 2);
+}
+
+TEST_F(TimedLimb, AFrozenAdaptorMakesItsLinksUnhealthyAndKeepsItsStreams) {
+  adaptor->reply(running);
+  pass(1s);
+  for (const bool silent : {true, false}) {
+    adaptor->silent = silent;
+    adaptor->announce("fake");
+    pass(1s);
+    EXPECT_EQ(message(), silent ? R"(the adaptor "fake" has stopped answering)" : "");
+  }
+  EXPECT_EQ(writes, (Writes{"POST", "PUT", "Healthy", "Unhealthy", "Healthy"}));
+  EXPECT_EQ(adaptor->opened, 1);
+}
+
+TEST_F(TimedLimb, ADeviceReconnectsWithoutWaitingForAServerThatIsAway) {
+  adaptor->reply(running);
+  pass(1s);
+  link_watch->finish();
+  api.take(1s)->refuse(503, "ServiceUnavailable");
+  api.loop.settle();
+
+  adaptor->reply(fail(Code::unavailable, "the stream broke"));
+  api.loop.settle();
+  api.loop.advance(500ms);
+  EXPECT_EQ(adaptor->opened, 2);
+  adaptor->reply(adaptor::ConnectReply{.error_message = "the device is off"});
+  pass(1s);
+  EXPECT_EQ(writes, (Writes{"POST", "PUT", "Healthy", "Unhealthy"}));
+  EXPECT_EQ(message(), "the device is off");
 }
 
 TEST_F(TimedLimb, AStreamThatKeepsClosingIsReopenedEverLessOftenAndWrittenOnce) {
