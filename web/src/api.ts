@@ -1,0 +1,173 @@
+// What src/console serves. The pages and the server ship together, so this is no public interface.
+
+export type Health = "healthy" | "failing" | "pending";
+
+export interface Link {
+  namespace: string;
+  name: string;
+  node: string;
+  kind: string;
+  labels: Record<string, string>;
+  health: Health;
+  status: string;
+  step: number;
+  cause: string;
+}
+
+export interface FirstValues {
+  values?: { name: string; text: string; quality: string }[];
+  valueCount?: number;
+  valuesTrouble?: string;
+}
+
+export type Row = Link & FirstValues;
+
+export interface Node {
+  name: string;
+  ready: boolean;
+  cordoned: boolean;
+  address: string;
+}
+
+export interface Scope {
+  server: string;
+  namespace: string;
+  selector: string;
+}
+
+export interface FleetChanges {
+  cursor: string;
+  complete: boolean;
+  loaded: boolean;
+  now: number;
+  scope: Scope;
+  trouble: string;
+  rows: [Link, FirstValues][];
+  gone: string[];
+  nodes: Node[] | null;
+  nodesTrouble: string;
+}
+
+export interface Step {
+  name: string;
+  health: Health | null;
+  detail: string;
+  cause: string;
+  since: string;
+}
+
+export interface Value {
+  name: string;
+  description?: string;
+  text: string;
+  raw: string;
+  number: number | null;
+  quality: string;
+  error: string;
+  time: string;
+  setting?: Setting;
+}
+
+export interface Setting {
+  type: string;
+  value: string;
+  choices: string[];
+  scaled: boolean;
+}
+
+export interface WritePlan {
+  repeated: { property: string; value: string }[];
+}
+
+export interface WriteOutcome {
+  state: "waiting" | "confirmed" | "sent" | "refused";
+  detail: string;
+}
+
+export interface Device {
+  uid: string;
+  steps: Step[];
+  advice: string[];
+  values: Value[];
+  yaml: string;
+}
+
+export interface DeviceEvent {
+  warning: boolean;
+  reason: string;
+  message: string;
+  count: number;
+  time: string;
+}
+
+export interface Schema {
+  type?: string;
+  description?: string;
+  enum?: (string | number)[];
+  required?: string[];
+  properties?: Record<string, Schema>;
+  items?: Schema;
+}
+
+export interface Model {
+  apiVersion: string;
+  kind: string;
+  description: string;
+  spec: Schema;
+}
+
+export interface Problem {
+  field: string;
+  line: number;
+  message: string;
+}
+
+export interface Review {
+  problems: Problem[];
+  yaml: string;
+  created?: string;
+}
+
+export class Failure extends Error {
+  // `status` is 0 if the console's server gave no answer.
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+export function failureOf(error: unknown): Failure {
+  return error instanceof Failure ? error : new Failure(0, "The console does not answer.");
+}
+
+// The token is in no cookie, which a browser would also give to every other port of this host.
+export function keepToken(token: string): void {
+  localStorage.setItem("token", token);
+}
+
+export function hasToken(): boolean {
+  return Boolean(localStorage.getItem("token"));
+}
+
+export async function call<T>(method: string, path: string, body?: object, patience = 40_000): Promise<T> {
+  const response = await fetch(`api/${path}`, {
+    method,
+    headers: { authorization: `Bearer ${encodeURIComponent(localStorage.getItem("token") ?? "")}` },
+    body: body && JSON.stringify(body),
+    signal: AbortSignal.timeout(patience),
+  });
+  if (!response.ok) {
+    throw new Failure(response.status, (await response.text()).trim());
+  }
+  return (await response.json()) as T;
+}
+
+export function idOf(link: Link): string {
+  return `${link.namespace}/${link.name}`;
+}
+
+export function linkPath(id: string): string {
+  return `links/${id.split("/").map(encodeURIComponent).join("/")}`;
+}

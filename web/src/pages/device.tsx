@@ -1,0 +1,150 @@
+import { useState } from "preact/hooks";
+
+import { call, failureOf, linkPath } from "../api";
+import type { Device, DeviceEvent, Row } from "../api";
+import { isLive } from "../fleet";
+import type { Fleet } from "../fleet";
+import { useFetched, useShortcut, useTitle } from "../hooks";
+import { Dialog } from "../parts/dialog";
+import { Flow } from "../parts/flow";
+import { Icon } from "../parts/icon";
+import { Age, Badge, Blank, Loading, Notice } from "../parts/states";
+import { Values } from "../parts/values";
+import { WriteDialog } from "../parts/write";
+import { devicesHref, go } from "../route";
+import { useTicks } from "../time";
+
+export function DevicePage({ id, fleet }: { id: string; fleet: Fleet }) {
+  useTitle(id.split("/").at(-1) ?? id);
+  useShortcut("Escape", () => go("#/devices"));
+  const row = fleet.byId.get(id);
+  const ticks = useTicks(5000);
+  const { data: device, failure } = useFetched<Device>(linkPath(id), [row, ticks]);
+  const [writing, setWriting] = useState<string>();
+  const [removing, setRemoving] = useState(false);
+
+  if (failure && (failure.status === 404 || !device)) {
+    return (
+      <Blank icon="alert" title={failure.status === 404 ? "No such device" : "Cannot load the device"}>
+        <p class="cause">{failure.message}</p>
+        <a class="button" href="#/devices">All devices</a>
+      </Blank>
+    );
+  }
+  if (!device || !row) {
+    return <Loading />;
+  }
+  const healthy = row.health === "healthy";
+  const written = device.values.find((value) => value.name === writing);
+  return (
+    <>
+      <a class="back" href="#/devices">
+        <Icon name="back" />
+        Devices
+      </a>
+      <Heading row={row} onRemove={() => setRemoving(true)} />
+      {failure && isLive(fleet) && (
+        <Notice tone="pending" title="Cannot refresh this device">
+          <span class="cause">{failure.message}</span>
+        </Notice>
+      )}
+      <Flow device={device} />
+      <h2>Values</h2>
+      {device.values.length ? (
+        <Values
+          values={device.values}
+          live={healthy && isLive(fleet) && !failure}
+          onWrite={(value) => setWriting(value.name)}
+        />
+      ) : (
+        <p class="card none">{row.valuesTrouble ?? "The device has reported no values."}</p>
+      )}
+      <div class="halves">
+        <Events id={id} causes={[row.status, row.cause, ticks]} />
+        <section>
+          <h2>YAML</h2>
+          <pre class="card yaml" tabIndex={0}>{device.yaml}</pre>
+        </section>
+      </div>
+      {written?.setting && (
+        <WriteDialog
+          id={id}
+          uid={device.uid}
+          value={written}
+          setting={written.setting}
+          healthy={healthy}
+          onClose={() => setWriting(undefined)}
+        />
+      )}
+      {removing && <RemoveDialog id={id} uid={device.uid} onClose={() => setRemoving(false)} />}
+    </>
+  );
+}
+
+function Heading({ row, onRemove }: { row: Row; onRemove: () => void }) {
+  return (
+    <div class="heading">
+      <div>
+        <div class="title">
+          <h1>{row.name}</h1>
+          <Badge row={row} />
+        </div>
+        <p class="facts">
+          <span>
+            {row.kind} in {row.namespace}, on <a href={devicesHref({ node: row.node })}>{row.node}</a>
+          </span>
+          {Object.entries(row.labels).map(([key, value]) => (
+            <a key={key} class="label" href={devicesHref({ q: `${key}=${value}` })}>{key}={value}</a>
+          ))}
+        </p>
+      </div>
+      <button onClick={onRemove}>Remove</button>
+    </div>
+  );
+}
+
+function Events({ id, causes }: { id: string; causes: unknown[] }) {
+  const { data: events, failure } = useFetched<DeviceEvent[]>(`${linkPath(id)}/events`, causes);
+  return (
+    <section>
+      <h2>Events</h2>
+      {events?.length ? (
+        <ol class="card events" tabIndex={0}>
+          {events.map((event, index) => (
+            <li key={index} class={event.warning ? "failing" : "healthy"}>
+              <i class="dot" />
+              <b>
+                {event.reason} {event.count > 1 && <small>×{event.count}</small>}
+              </b>
+              <Age time={event.time} />
+              <p>{event.message}</p>
+            </li>
+          ))}
+        </ol>
+      ) : (
+        <p class="card none">{failure?.message ?? (events ? "No recent events." : "Loading…")}</p>
+      )}
+    </section>
+  );
+}
+
+function RemoveDialog({ id, uid, onClose }: { id: string; uid: string; onClose: () => void }) {
+  const [refusal, setRefusal] = useState("");
+  const remove = () =>
+    call("DELETE", linkPath(id), { uid }).then(
+      () => go("#/devices"),
+      (error: unknown) => setRefusal(failureOf(error).message),
+    );
+  return (
+    <Dialog title="Remove this device?" onSubmit={() => void remove()} onClose={onClose}>
+      <div class="stack">
+        <p>Cuttle disconnects <b>{id}</b>, and deletes its link and readings. This cannot be undone.</p>
+        {refusal && <p class="problem" role="alert">{refusal}</p>}
+        <footer>
+          <button type="button" onClick={onClose}>Cancel</button>
+          <button class="danger">Remove device</button>
+        </footer>
+      </div>
+    </Dialog>
+  );
+}
