@@ -8,13 +8,15 @@
     libssl-dev libsystemd-dev libyaml-dev nlohmann-json3-dev
   )
   build_packages=(clang-19 lld-19 cmake ninja-build pkg-config protobuf-compiler "${library_packages[@]}")
+  # Another Node.js may bring its own npm.
+  command -v npm >/dev/null || build_packages+=(ca-certificates nodejs npm)
   test_build_packages=(
     ccache libclang-rt-19-dev libgmock-dev libgtest-dev libgrpc++-dev llvm-19 protobuf-compiler-grpc
   )
   peer_packages=(
     curl dbus-daemon mbpoll mosquitto openssl python3-dbusmock python3-grpcio python3-paho-mqtt
     python3-protobuf python3-pymodbus python3-pytest python3-serial python3-serial-asyncio python3-yaml socat
-    systemd
+    chromium chromium-driver python3-selenium systemd
   )
   image_packages=(binutils ca-certificates)
   deb_packages=(binutils dpkg-dev)
@@ -120,10 +122,11 @@ install_helm() {
   fi
 }
 
-# Installs node-opcua and eslint, again whenever the lock file changes. Another Node.js may bring its own npm.
-install_opcua_server() {
-  local folder=tests/e2e/opcua_server
-  command -v npm >/dev/null || install_packages nodejs npm
+install_opcua_server() { install_from_npm tests/e2e/opcua_server; }
+
+# install_from_npm FOLDER: installs again whenever its lock file changes.
+install_from_npm() {
+  local folder=$1
   cmp -s "$folder/package-lock.json" "$folder/node_modules/.installed" && return
   say "Installing with npm into $folder"
   npm ci --prefix "$folder" --ignore-scripts --no-audit --no-fund &&
