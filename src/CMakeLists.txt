@@ -1,5 +1,5 @@
 # Each folder may use only those before it.
 foreach(folder base sqlite net kube client runtime apiserver link driver mqtt opcua adaptor
-               drivers/ble drivers/dummy drivers/modbus drivers/mqtt drivers/opcua brain limb deploy demo cli)
+               drivers/ble drivers/dummy drivers/modbus drivers/mqtt drivers/opcua brain limb inspect deploy demo cli)
   add_subdirectory(${folder})
 endforeach()

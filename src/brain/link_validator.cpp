@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "brain/template_check.h"
+#include "base/text.h"
+#include "link/template_check.h"
 
 namespace cuttle::brain {
 namespace {
@@ -16,14 +17,12 @@ bool changes_device(const runtime::Admission& admission) {
           at(now, "template", "spec") != at(before, "template", "spec"));
 }
 
-Result<kube::Schema> compile_version(const Json& definition, std::string_view version) {
-  for (const Json& entry : as_array(at(definition, "spec", "versions"))) {
-    if (as_text(at(entry, "name")) == version) {
-      auto schema = kube::Schema::compile(at(entry, "schema", "openAPIV3Schema"));
-      return schema ? Result<kube::Schema>(*std::move(schema)) : fail({Code::invalid, schema.error().text()});
-    }
+runtime::Verdict verdict_on(link::SchemaOutcome outcome) {
+  runtime::Verdict verdict{.errors = std::move(outcome.errors)};
+  for (const std::string& field : outcome.unknown_fields) {
+    verdict.warnings.push_back(fmt::format("unknown field {} is ignored", quoted(field)));
   }
-  return fail(Code::not_found, "it no longer has the version {}", version);
+  return verdict;
 }
 
 }  // namespace
@@ -46,7 +45,7 @@ Task<Result<runtime::Verdict>> LinkValidator::validate(Context ctx, runtime::Adm
   }
   const auto schema = CO_TRY(within("cannot read the schema of " + (*definition)->meta.key.name,
                                     co_await schema_of(ctx, *definition, model.api().version)));
-  co_return check_template(admission.object, schema);
+  co_return verdict_on(link::check_template(admission.object, schema));
 }
 
 Task<Result<kube::Schema>> LinkValidator::schema_of(Context ctx, Definitions::Ptr definition,
@@ -56,7 +55,7 @@ Task<Result<kube::Schema>> LinkValidator::schema_of(Context ctx, Definitions::Pt
     co_return kept->second.at(version);
   }
   const Json whole = CO_TRY(co_await client_.get(ctx, definitions_.resource(), key));
-  const kube::Schema schema = CO_TRY(compile_version(whole, version));
+  const kube::Schema schema = CO_TRY(link::schema_of_version(whole, version));
   if (definitions_.find(key) == definition) {  // or it has changed meanwhile
     schemas_[key].insert_or_assign(version, schema);
   }

@@ -9,8 +9,27 @@
 #include "drivers/opcua/driver.h"
 #include "kube/yaml.h"
 #include "link/device_link.h"
+#include "mqtt/options.h"
 
 namespace cuttle::cli {
+namespace {
+
+// Configuring a session touches no device. Which folders a node allows cannot be known here.
+Result<void> probe_drivers(const driver::Device& device) {
+  const mqtt::Access anywhere{.socket_folders = {"/"}, .store_folders = {"/"}};
+  for (const auto& driver : all_drivers(anywhere)) {
+    if (const auto session = driver->open(device.kind)) {
+      TRY(session->configure(device));
+      if (const driver::Field extension = driver::Field(device.spec)["extension"]["mqtt"];
+          extension.present()) {
+        TRY(mqtt::read_options(extension, device, anywhere));
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 std::vector<std::unique_ptr<driver::Driver>> all_drivers(const mqtt::Access& access) {
   std::vector<std::unique_ptr<driver::Driver>> drivers;
@@ -30,5 +49,7 @@ std::vector<Json> all_crds() {
   }
   return crds;
 }
+
+inspect::Checker make_checker() { return inspect::Checker(all_crds(), probe_drivers); }
 
 }  // namespace cuttle::cli

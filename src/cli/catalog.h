@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "driver/driver.h"
+#include "inspect/check.h"
 #include "mqtt/access.h"
 
 // What is built into this program.
@@ -15,5 +16,8 @@ std::vector<std::unique_ptr<driver::Driver>> all_drivers(const mqtt::Access& acc
 
 // DeviceLink's, then every model's.
 std::vector<Json> all_crds();
+
+// Knows every model above, and asks its driver too.
+inspect::Checker make_checker();
 
 }  // namespace cuttle::cli

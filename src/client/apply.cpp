@@ -15,6 +15,31 @@ void drop_server_fields(Json& metadata) {
   }
 }
 
+// Readies the manifest for sending, and gives the record of it that it now carries.
+std::string add_record(Json& manifest, const kube::Resource& resource) {
+  drop_server_fields(manifest["metadata"]);
+  if (resource.namespaced && text_at(manifest, "metadata", "namespace").empty()) {
+    manifest["metadata"]["namespace"] = "default";
+  }
+  std::string record = to_text(manifest);
+  manifest["metadata"]["annotations"][last_applied] = record;
+  return record;
+}
+
+Json patch_for(const Json& stored, Json manifest) {
+  const auto previous = parse_json(as_text(at(stored, "metadata", "annotations", last_applied)));
+  return patch_between(previous.value_or(nullptr), std::move(manifest));
+}
+
+// Without what controllers may have written in the meantime.
+Json authored_part(Json object) {
+  object.erase("status");
+  for (const char* field : {"resourceVersion", "managedFields", "finalizers"}) {
+    object["metadata"].erase(field);
+  }
+  return object;
+}
+
 }  // namespace
 
 Result<void> check_manifest(const Json& manifest) {
@@ -50,24 +75,33 @@ Task<Result<Json>> apply(Context ctx, Client client, Json manifest) {
   const auto api = kube::GroupVersion::parse(text_at(manifest, "apiVersion"));
   const kube::Resource resource =
       CO_TRY(co_await client.find_kind(ctx, api, text_at(manifest, "kind"))).resource;
-  drop_server_fields(manifest["metadata"]);
-  if (resource.namespaced && text_at(manifest, "metadata", "namespace").empty()) {
-    manifest["metadata"]["namespace"] = "default";
-  }
+  const std::string record = add_record(manifest, resource);
   const kube::ObjectKey key = kube::ObjectMeta::of(manifest).key;
-  const std::string record = to_text(manifest);
-  manifest["metadata"]["annotations"][last_applied] = record;
-
   auto stored = co_await client.get(ctx, resource, key);
   if (!stored && stored.error().code == Code::not_found) {
     co_return co_await client.create(ctx, resource, manifest);
   }
-  const std::string previous = stored ? text_at(*stored, "metadata", "annotations", last_applied) : "";
-  if (!stored || previous == record) {
+  if (!stored || text_at(*stored, "metadata", "annotations", last_applied) == record) {
     co_return stored;
   }
-  const Json patch = patch_between(parse_json(previous).value_or(nullptr), std::move(manifest));
-  co_return co_await client.patch(ctx, resource, key, patch);
+  co_return co_await client.patch(ctx, resource, key, patch_for(*stored, std::move(manifest)));
+}
+
+Task<Result<Change>> reapply(Context ctx, Client client, kube::Resource resource, Json manifest) {
+  add_record(manifest, resource);
+  const kube::ObjectKey key = kube::ObjectMeta::of(manifest).key;
+  auto found = co_await client.get(ctx, resource, key);
+  if (!found && found.error().code == Code::not_found) {
+    CO_TRY(co_await client.create(ctx, resource, manifest));
+    co_return Change::created;
+  }
+  const Json before = CO_TRY(std::move(found));
+  if (kube::ObjectMeta::of(before).deleting) {
+    co_return fail(Code::conflict, "it is being deleted; apply it again once it is gone");
+  }
+  const Json after =
+      CO_TRY(co_await client.patch(ctx, resource, key, patch_for(before, std::move(manifest))));
+  co_return authored_part(before) == authored_part(after) ? Change::unchanged : Change::configured;
 }
 
 }  // namespace cuttle::client

@@ -9,6 +9,12 @@ namespace cuttle::client {
 // Nothing is written if this very manifest was the last one applied. Gives the stored object.
 Task<Result<Json>> apply(Context ctx, Client client, Json manifest);
 
+enum class Change { created, configured, unchanged };
+
+// The same, for a manifest that check_manifest() accepts, except that it also undoes what was done to the
+// manifest's fields since it was last applied.
+Task<Result<Change>> reapply(Context ctx, Client client, kube::Resource resource, Json manifest);
+
 // Whether it says which object it is for. The error names the field.
 Result<void> check_manifest(const Json& manifest);
 

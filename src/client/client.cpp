@@ -160,12 +160,19 @@ Task<Result<ServedResource>> Client::find_kind(this Client self, Context ctx, ku
   co_return fail(Code::not_found, "the API server has no kind {} in {}", quoted(kind), quoted(api.text()));
 }
 
+Client Client::strict() const {
+  Client copy = *this;
+  copy.strict_ = true;
+  return copy;
+}
+
 Task<Result<Json>> Client::call(this Client self, Context ctx, std::string method, Result<std::string> target,
                                 std::string body, std::string content_type) {
   net::Request request{
       .method = std::move(method), .target = CO_TRY(std::move(target)), .body = std::move(body)};
   if (!request.body.empty()) {
     request.headers.set("content-type", content_type);
+    request.target += self.strict_ && request.method != "DELETE" ? "?fieldValidation=Strict" : "";
   }
   co_return co_await self.transport_->call(std::move(ctx), std::move(request));
 }

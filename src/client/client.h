@@ -68,6 +68,9 @@ class Client {
   Task<Result<ServedResource>> find_kind(this Client self, Context ctx, kube::GroupVersion api,
                                          std::string kind);
 
+  // A handle whose writes fail on a field that the server does not know, and would otherwise drop.
+  Client strict() const;
+
   bool multiplexing() const { return transport_->multiplexing(); }
 
  private:
@@ -75,6 +78,7 @@ class Client {
                           std::string body = {}, std::string content_type = "application/json");
 
   Transport* transport_;
+  bool strict_ = false;
 };
 
 }  // namespace cuttle::client

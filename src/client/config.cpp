@@ -19,7 +19,7 @@ bool is_there(const Path& path) {
 }
 
 // As kubectl does, this passes over files that do not exist.
-Result<Config> load_listed_kubeconfigs(std::string_view list) {
+Result<Config> load_listed_kubeconfigs(std::string_view list, const std::string& context) {
   std::vector<Path> files;
   for (const std::string_view name : split(list, ':')) {
     if (is_there(name)) {
@@ -29,31 +29,38 @@ Result<Config> load_listed_kubeconfigs(std::string_view list) {
   if (files.empty()) {
     return fail(Code::not_found, "KUBECONFIG names no file that exists: {}", quoted(list));
   }
-  return load_kubeconfig(files);
+  return load_kubeconfig(files, context);
 }
+
+Path usual_kubeconfig() { return Path(environment("HOME")) / ".kube/config"; }
 
 }  // namespace
 
-Result<Config> load_config(const Path& kubeconfig) {
+bool has_default_config() {
+  return !environment("KUBECONFIG").empty() || !environment("KUBERNETES_SERVICE_HOST").empty() ||
+         is_there(usual_kubeconfig());
+}
+
+Result<Config> load_config(const Path& kubeconfig, const std::string& context) {
   if (!kubeconfig.empty()) {
-    return load_kubeconfig({&kubeconfig, 1});
+    return load_kubeconfig({&kubeconfig, 1}, context);
   }
   if (const std::string list = environment("KUBECONFIG"); !list.empty()) {
-    return load_listed_kubeconfigs(list);
+    return load_listed_kubeconfigs(list, context);
   }
-  if (const std::string host = environment("KUBERNETES_SERVICE_HOST"); !host.empty()) {
+  if (const std::string host = environment("KUBERNETES_SERVICE_HOST"); !host.empty() && context.empty()) {
     const auto port = parse_number<std::uint16_t>(environment("KUBERNETES_SERVICE_PORT"));
     if (!port) {
       return fail(Code::invalid, "KUBERNETES_SERVICE_PORT is not a port");
     }
     return load_in_cluster_config({host, *port}, "/var/run/secrets/kubernetes.io/serviceaccount");
   }
-  const Path usual = Path(environment("HOME")) / ".kube/config";
+  const Path usual = usual_kubeconfig();
   if (!is_there(usual)) {
     return fail(Code::not_found, "no kubeconfig: give --kubeconfig, set KUBECONFIG, or create {}",
                 usual.string());
   }
-  return load_kubeconfig({&usual, 1});
+  return load_kubeconfig({&usual, 1}, context);
 }
 
 Result<Config> load_in_cluster_config(const net::HostPort& server, const Path& service_account_folder) {

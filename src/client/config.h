@@ -23,11 +23,14 @@ struct Config {
 };
 
 // Takes the first of: `kubeconfig` if it is not empty, the files in $KUBECONFIG, the service
-// account of the pod that this runs in, and ~/.kube/config.
-Result<Config> load_config(const Path& kubeconfig = {});
+// account of the pod that this runs in, and ~/.kube/config. An empty `context` is the current one.
+Result<Config> load_config(const Path& kubeconfig = {}, const std::string& context = {});
 
-// The current context of several kubeconfig files. The first file to name something wins.
-Result<Config> load_kubeconfig(std::span<const Path> files);
+// Whether load_config() has anything to go by when it is given no file.
+bool has_default_config();
+
+// One context of several kubeconfig files. The first file to name something wins.
+Result<Config> load_kubeconfig(std::span<const Path> files, const std::string& context = {});
 
 Result<Config> load_in_cluster_config(const net::HostPort& server, const Path& service_account_folder);
 

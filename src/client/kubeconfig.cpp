@@ -215,12 +215,13 @@ Result<void> read_user(const Section& user, const Section& cluster, Config& conf
 
 }  // namespace
 
-Result<Config> load_kubeconfig(std::span<const Path> files) {
+Result<Config> load_kubeconfig(std::span<const Path> files, const std::string& context_name) {
   MergedKubeconfig merged;
   for (const Path& file : files) {
     TRY(merged.add(file));
   }
-  const Section context = TRY(merged.current_context());
+  const Section context =
+      TRY(context_name.empty() ? merged.current_context() : merged.find("context", context_name));
   Config config{.source = merged.files()};
   const Section cluster = TRY(merged.find("cluster", TRY(context.text("cluster"))));
   TRY(read_cluster(cluster, config));

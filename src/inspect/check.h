@@ -34,17 +34,27 @@ class Checker {
   // One more model, or another definition of a known one.
   Result<void> learn(const Json& definition);
 
-  bool knows(const link::Model& model) const { return schemas_.contains(model); }
+  bool knows(const link::Model& model) const { return models_.contains(model); }
 
   // Unknown fields, what breaks the schemas, references that lead nowhere, and the first thing that the
   // driver would refuse. A model that is not known is a warning, unless it looks like a misspelt one.
   std::vector<Finding> check(const Json& link) const;
 
  private:
-  std::map<link::Model, kube::Schema> schemas_;
+  struct Known {
+    kube::Schema schema;
+    std::string adaptor;  // the one that comes with the model, if its definition tells
+  };
+
+  std::vector<Finding> check_template(const Json& link, const Known& model) const;
+  Finding unknown_model(const Json& link) const;
+
+  kube::Schema link_schema_;
+  std::map<link::Model, Known> models_;
   Probe probe_;
 };
 
+// Whether a manifest is meant to be a link, even with a slip in its kind or apiVersion.
 bool is_link(const Json& manifest);
 
 }  // namespace cuttle::inspect

@@ -28,7 +28,8 @@ struct Write {
 };
 
 struct Edit {
-  Json patch;  // a JSON patch, which fails with Code::conflict if the link has changed; null if none is needed
+  Json
+      patch;  // a JSON patch, which fails with Code::conflict if the link has changed; null if none is needed
   std::vector<Write> repeated;  // the link's other values, which the adaptor will write again too
 };
 

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/time.h"
 #include "kube/json_values.h"
+#include "kube/metadata_fields.h"
 #include "kube/quantity.h"
 #include "kube/schema_node.h"
 
@@ -15,13 +16,7 @@ namespace {
 constexpr std::size_t max_reported_unknown_fields = 100;
 constexpr std::size_t max_default_bytes = std::size_t{3} << 20;
 
-bool is_metadata_field(std::string_view name) {
-  static constexpr auto names = std::to_array<std::string_view>(
-      {"annotations", "creationTimestamp", "deletionGracePeriodSeconds", "deletionTimestamp", "finalizers",
-       "generateName", "generation", "labels", "managedFields", "name", "namespace", "ownerReferences",
-       "resourceVersion", "selfLink", "uid"});
-  return std::ranges::binary_search(names, name);
-}
+bool is_metadata_field(std::string_view name) { return std::ranges::binary_search(metadata_fields, name); }
 
 class Pruner {
  public:

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "base/spelling.h"
 #include "base/text.h"
 #include "kube/yaml.h"
 #include "kube/yaml_lines.h"
@@ -13,19 +14,6 @@ namespace {
 
 constexpr std::size_t max_unknown_keys = 20;
 constexpr std::size_t max_key_size = 128;
-
-std::size_t edit_distance(std::string_view one, std::string_view other) {
-  std::vector<std::size_t> row(other.size() + 1);
-  std::ranges::generate(row, [next = 0UZ] mutable { return next++; });
-  for (const char letter : one) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i) {
-      const std::size_t replaced = diagonal + (letter == other[i - 1] ? 0 : 1);
-      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
-    }
-  }
-  return row.back();
-}
 
 std::string dotted(const ConfigReader::Key& key) {
   return printable(shorten(fmt::to_string(fmt::join(key, ".")), max_key_size));
@@ -143,7 +131,7 @@ const Json& ConfigReader::find(const Key& key) {
 }
 
 std::string ConfigReader::describe(const Key& key, std::string_view remark) const {
-  return fmt::format("line {}: {}: {}", kube::line_of_key(text_, key), dotted(key), remark);
+  return fmt::format("line {}: {}: {}", kube::YamlLines(text_).line_of(1, key), dotted(key), remark);
 }
 
 void ConfigReader::collect_unknown(const Json& mapping, const Key& parent,
@@ -160,11 +148,13 @@ void ConfigReader::collect_unknown(const Json& mapping, const Key& parent,
 
 // It looks at every level, since a key is as easily misplaced as misspelt.
 std::string ConfigReader::suggestion_for(const Key& key) const {
-  const std::string name = to_lower(shorten(key.back(), max_key_size));
-  const auto distance = [&](const Key& known) { return edit_distance(name, to_lower(known.back())); };
-  const auto nearest = std::ranges::min_element(known_, {}, distance);
-  const bool is_near = nearest != known_.end() && distance(*nearest) <= (name.size() + 2) / 3;
-  return is_near ? fmt::format("; did you mean {}?", dotted(*nearest)) : "";
+  std::vector<std::string> names;
+  for (const Key& known : known_) {
+    names.push_back(known.back());
+  }
+  const auto likeliest =
+      std::next(known_.begin(), static_cast<std::ptrdiff_t>(likeliest_word(key.back(), names)));
+  return likeliest != known_.end() ? fmt::format("; did you mean {}?", dotted(*likeliest)) : "";
 }
 
 }  // namespace cuttle::runtime

@@ -1,0 +1,211 @@
+#include "inspect/check.h"
+
+#include <algorithm>
+
+#include "base/spelling.h"
+#include "base/text.h"
+#include "inspect/field_path.h"
+#include "inspect/models.h"
+#include "inspect/schema_findings.h"
+#include "inspect/stand_in.h"
+#include "kube/metadata_fields.h"
+#include "kube/names.h"
+#include "link/device_link.h"
+#include "link/references.h"
+#include "link/template_check.h"
+
+namespace cuttle::inspect {
+namespace {
+
+using Findings = std::vector<Finding>;
+
+constexpr std::string_view adaptor_prefix = "adaptors.edge.cattle.io/";
+
+Finding as_warning(Finding finding) {
+  finding.warning = true;
+  return finding;
+}
+
+// One mistake can break several rules, and the first says it best.
+void add_finding(Findings& findings, Finding finding) {
+  if (std::ranges::count(findings, finding.field, &Finding::field) == 0) {
+    findings.push_back(std::move(finding));
+  }
+}
+
+void add_outcome(Findings& findings, const SchemaPlace& place, const link::SchemaOutcome& outcome) {
+  for (const std::string& field : outcome.unknown_fields) {
+    add_finding(findings, unknown_field(place, field));
+  }
+  for (const kube::FieldError& error : outcome.errors) {
+    add_finding(findings, invalid_field(place, error));
+  }
+}
+
+void check_labels(const Json& link, std::string_view field, const Json& labels, Findings& findings) {
+  for (const auto& [key, value] : as_object(labels)) {
+    Result<void> valid = kube::check_qualified_name(key);
+    if (valid) {
+      valid = value.is_string() ? kube::check_label_value(as_text(value))
+                                : fail(Code::invalid, "must be text; put it in quotes");
+    }
+    if (!valid) {
+      add_finding(findings, finding_at(link, kube::child_path(field, key), valid.error().message));
+    }
+  }
+}
+
+// What an API server checks apart from the schema.
+void check_identity(const Json& link, Findings& findings) {
+  const kube::Resource links = link::device_links();
+  for (const auto& [field, wanted] : {std::pair{"apiVersion", links.api.text()}, {"kind", links.kind}}) {
+    if (text_at(link, field) != wanted) {
+      add_finding(findings, finding_at(link, field, "must be " + wanted));
+    }
+  }
+  const std::vector<std::string> known(kube::metadata_fields.begin(), kube::metadata_fields.end());
+  for (const auto& [key, value] : as_object(at(link, "metadata"))) {
+    if (std::ranges::count(known, key) == 0) {
+      add_finding(findings, finding_at(link, "metadata." + key, "unknown field" + did_you_mean(key, known)));
+    }
+  }
+  const Json& name = at(link, "metadata", "name");
+  if (const auto valid = kube::check_dns_subdomain(as_text(name)); !valid) {
+    add_finding(findings,
+                finding_at(link, "metadata.name", name.is_null() ? "is required" : valid.error().message));
+  }
+  check_labels(link, "metadata.labels", at(link, "metadata", "labels"), findings);
+  check_labels(link, "spec.template.metadata.labels", at(link, "spec", "template", "metadata", "labels"),
+               findings);
+}
+
+// The schema lets these be left out, as Octopus's does, but no link works without them.
+void check_essentials(const Json& link, Findings& findings) {
+  if (at(link, "spec").is_null()) {
+    add_finding(findings, finding_at(link, "spec", "is required"));
+  }
+  for (const auto& [section, key] :
+       {std::pair{"adaptor", "node"}, {"adaptor", "name"}, {"model", "apiVersion"}, {"model", "kind"}}) {
+    if (at(link, "spec", section).is_object() && text_at(link, "spec", section, key).empty()) {
+      add_finding(findings, finding_at(link, fmt::format("spec.{}.{}", section, key), "is required"));
+    }
+  }
+}
+
+// A driver reads a `...Ref` that leads nowhere as empty.
+void check_pointers(const Json& link, const Json& value, const std::string& field, Findings& findings) {
+  for (const auto& [key, inner] : as_object(value)) {
+    const std::string inner_field = kube::child_path(field, key);
+    if (!is_reference(key, inner)) {
+      check_pointers(link, inner, inner_field, findings);
+      continue;
+    }
+    std::vector<std::string> names;
+    for (const Json& reference : as_array(at(link, "spec", "references"))) {
+      names.push_back(text_at(reference, "name"));
+    }
+    if (const std::string name = text_at(inner, "name"); std::ranges::count(names, name) == 0) {
+      add_finding(findings, finding_at(link, inner_field + ".name",
+                                       "spec.references has no " + quoted(name) + did_you_mean(name, names)));
+    }
+  }
+}
+
+}  // namespace
+
+Checker::Checker(std::span<const Json> definitions, Probe probe) : probe_(std::move(probe)) {
+  for (const Json& definition : definitions) {
+    ensure(learn(definition).has_value(), "the definitions that a checker starts with are valid");
+  }
+}
+
+Result<void> Checker::learn(const Json& definition) {
+  constexpr std::string_view label_prefix = "octopus-adaptor-";
+  const std::string label = text_at(definition, "metadata", "labels", "app.kubernetes.io/name");
+  const std::string adaptor =
+      label.starts_with(label_prefix) ? std::string(adaptor_prefix) + label.substr(label_prefix.size()) : "";
+  const kube::Resource links = link::device_links();
+  for (const Json& version : as_array(at(definition, "spec", "versions"))) {
+    const kube::GroupVersion api{text_at(definition, "spec", "group"), text_at(version, "name")};
+    const link::Model model{api.text(), text_at(definition, "spec", "names", "kind")};
+    kube::Schema schema = TRY(link::schema_of_version(definition, api.version));
+    if (api == links.api && model.kind == links.kind) {
+      link_schema_ = std::move(schema);
+    } else {
+      models_.insert_or_assign(model, Known{std::move(schema), adaptor});
+    }
+  }
+  return {};
+}
+
+Findings Checker::check(const Json& link) const {
+  Findings findings;
+  check_identity(link, findings);
+  add_outcome(findings, {link, link_schema_}, link::check_object(link, link_schema_));
+  check_essentials(link, findings);
+  if (const auto references = link::references_of(link); !references && findings.empty()) {
+    findings.push_back(finding_from(link, references.error().message));
+  }
+  const auto model = link::Model::of(at(link, "spec", "model"));
+  if (const auto known = models_.find(model); known != models_.end()) {
+    for (Finding& finding : check_template(link, known->second)) {
+      add_finding(findings, std::move(finding));
+    }
+  } else if (!model.kind.empty() && !model.api_version.empty()) {
+    findings.push_back(unknown_model(link));
+  }
+  return findings;
+}
+
+Findings Checker::check_template(const Json& link, const Known& model) const {
+  Findings findings;
+  const link::SchemaOutcome outcome = link::check_template(link, model.schema);
+  add_outcome(findings, {link, model.schema, 2}, outcome);
+  check_pointers(link, at(link, "spec", "template", "spec"), "spec.template.spec", findings);
+  if (outcome.errors.empty() && probe_ && family_of(link::Model::of(outcome.stored)) != Family::other) {
+    if (const auto taken = probe_(stand_in_for(link, at(outcome.stored, "spec"))); !taken) {
+      const std::string& cause = taken.error().message;
+      add_finding(
+          findings,
+          finding_from(link, (cause.starts_with("spec") ? "spec.template." : "spec.template: ") + cause));
+    }
+  }
+  if (const std::string adaptor = text_at(link, "spec", "adaptor", "name");
+      !model.adaptor.empty() && !adaptor.empty() && adaptor != model.adaptor) {
+    findings.push_back(
+        as_warning(finding_at(link, "spec.adaptor.name", "this model's own adaptor is " + model.adaptor)));
+  }
+  return findings;
+}
+
+Finding Checker::unknown_model(const Json& link) const {
+  const auto wanted = link::Model::of(at(link, "spec", "model"));
+  std::vector<std::string> kinds;
+  for (const auto& [model, known] : models_) {
+    const std::string group = model.api().group;
+    if (model.kind == wanted.kind &&
+        (group.ends_with(wanted.api().group) || edit_distance(group, wanted.api().group) <= 2)) {
+      return finding_at(link, "spec.model.apiVersion",
+                        fmt::format("{} is in {}", model.kind, model.api_version));
+    }
+    // Kinds share their ending, so a loose likeness would take someone's CANDevice for a slip.
+    if (model.api_version == wanted.api_version &&
+        edit_distance(to_lower(model.kind), to_lower(wanted.kind)) <= 2) {
+      kinds.push_back(model.kind);
+    }
+  }
+  if (!kinds.empty()) {
+    return finding_at(link, "spec.model.kind", "unknown model" + did_you_mean(wanted.kind, kinds));
+  }
+  return as_warning(finding_at(
+      link, "spec.model.kind",
+      fmt::format("the template was not checked, for want of the definition of {}", quoted(wanted.kind))));
+}
+
+bool is_link(const Json& manifest) {
+  const kube::Resource links = link::device_links();
+  return kube::GroupVersion::parse(as_text(at(manifest, "apiVersion"))).group == links.api.group ||
+         (at(manifest, "spec").contains("adaptor") && at(manifest, "spec").contains("model"));
+}
+
+}  // namespace cuttle::inspect
