@@ -1,0 +1,51 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "client/client.h"
+#include "console/draft.h"
+#include "inspect/writes.h"
+
+namespace cuttle::console {
+
+using CheckerPtr = std::shared_ptr<inspect::Checker>;
+
+// All that a page can do to one link. A link outside the scope is not found.
+// A change names the link's `uid`, so that it never reaches a later link of that name.
+class Links {
+ public:
+  Links(client::Client client, client::Selection scope) : client_(client), scope_(std::move(scope)) {}
+
+  Task<Result<Json>> show(Context ctx, kube::ObjectKey key) const;
+  Task<Result<Json>> events(Context ctx, kube::ObjectKey key) const;
+
+  // Whether the write would be taken, and what else it would cause. It changes nothing.
+  Task<Result<Json>> plan(Context ctx, CheckerPtr checker, kube::ObjectKey key, std::string uid,
+                          inspect::Write write) const;
+
+  // Edits the link, then waits a while for the device to confirm.
+  Task<Result<Json>> write(Context ctx, CheckerPtr checker, kube::ObjectKey key, std::string uid,
+                           inspect::Write write) const;
+
+  Task<Result<Json>> review(Context ctx, CheckerPtr checker, std::string text) const;
+  Task<Result<Json>> add(Context ctx, CheckerPtr checker, std::string text) const;
+  Task<Result<Json>> remove(Context ctx, kube::ObjectKey key, std::string uid) const;
+
+ private:
+  struct Objects {
+    Json link;
+    Json device;  // null if there is none
+  };
+
+  Task<Result<Json>> get_link(Context ctx, kube::ObjectKey key, std::optional<std::string> uid = {}) const;
+  Task<Result<Objects>> get(Context ctx, kube::ObjectKey key, std::optional<std::string> uid = {}) const;
+  Task<Result<link::Status>> edit(Context ctx, CheckerPtr checker, kube::ObjectKey key, std::string uid,
+                                  inspect::Write write) const;
+  Task<Draft> checked(Context ctx, CheckerPtr checker, std::string text) const;
+
+  client::Client client_;
+  client::Selection scope_;
+};
+
+}  // namespace cuttle::console
