@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-OWN_FOLDERS = [ROOT / "src", ROOT / "tests", ROOT / "examples"]
+OWN_FOLDERS = [ROOT / "src", ROOT / "tests", ROOT / "examples", ROOT / "bench"]
 AT_ONCE = 2
 
 
