@@ -7,6 +7,7 @@
 #include "drivers/modbus/driver.h"
 #include "drivers/mqtt/driver.h"
 #include "drivers/opcua/driver.h"
+#include "inspect/file_check.h"
 #include "kube/yaml.h"
 #include "link/device_link.h"
 #include "mqtt/options.h"
@@ -51,5 +52,15 @@ std::vector<Json> all_crds() {
 }
 
 inspect::Checker make_checker() { return inspect::Checker(all_crds(), probe_drivers); }
+
+std::vector<std::string> review_manifests(const Path& file, std::string_view text,
+                                          std::span<const kube::Manifest> manifests) {
+  static const inspect::Checker checker = make_checker();
+  std::vector<std::string> lines;
+  for (const inspect::Remark& remark : inspect::check_file(checker, text, manifests)) {
+    lines.push_back(remark.text(file.string()));
+  }
+  return lines;
+}
 
 }  // namespace cuttle::cli

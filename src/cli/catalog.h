@@ -1,12 +1,15 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "base/files.h"
 #include "base/json.h"
 #include "driver/driver.h"
 #include "inspect/check.h"
+#include "kube/manifests.h"
 #include "mqtt/access.h"
 
 // What is built into this program.
@@ -19,5 +22,9 @@ std::vector<Json> all_crds();
 
 // Knows every model above, and asks its driver too.
 inspect::Checker make_checker();
+
+// What `cuttle check` would print for the file.
+std::vector<std::string> review_manifests(const Path& file, std::string_view text,
+                                          std::span<const kube::Manifest> manifests);
 
 }  // namespace cuttle::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "cli/command.h"
@@ -13,10 +14,17 @@ class ClusterFlags {
  public:
   enum class Scope {
     one_namespace,  // --kubeconfig, --context and -n
-    selection,      // also -A and -l
+    labels,         // also -l
+    selection,      // also -l and -A
   };
 
+  // What a command does once it has a client. The selection's namespace is empty only with -A.
+  using Errand = std::function<Task<Result<void>>(Context, client::Client, client::Selection)>;
+
   ClusterFlags(CLI::App& flags, Scope scope);
+
+  // Connects, and runs the errand on an event loop of its own.
+  Result<void> run(const Errand& errand) const;
 
   // What kubectl would use. If that is nothing, the kubeconfig of a gateway on this machine.
   // Its `default_namespace` is that of -n, if given.
@@ -31,6 +39,8 @@ class ClusterFlags {
   Error explain(const Error& error, const client::Config& config) const;
 
  private:
+  Task<Result<void>> connect_and_run(const Errand& errand, Context ctx) const;
+
   std::string kubeconfig_;
   std::string context_;
   std::string namespace_;

@@ -104,7 +104,7 @@ class Gateway {
                   TRY(adaptor::listen_for_adaptors(loop_, sockets)));
     adaptors_ = TRY(flags_.adaptors.open(loop_, sockets, {}, data_folder / "mqtt"));
     if (!flags_.manifests.empty()) {
-      TRY(within("--manifests", manifests_.emplace(client(), flags_.manifests).check()));
+      TRY(within("--manifests", manifests_.emplace(client(), flags_.manifests, review_manifests).check()));
     }
     if (flags_.demo) {
       plant_ = TRY(open_plant(loop_));

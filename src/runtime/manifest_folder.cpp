@@ -7,18 +7,12 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "client/apply.h"
-#include "kube/yaml.h"
 
 namespace cuttle::runtime {
 namespace {
 
 constexpr Duration scan_interval = 250ms;
 constexpr std::string_view from_folder_label = "edge.cattle.io/from-manifests";
-
-bool is_manifest(const Path& file) {
-  const std::string ending = to_lower(file.extension().string());
-  return ending == ".yaml" || ending == ".yml" || ending == ".json";
-}
 
 // A link that leads nowhere, as into a disk that is not mounted yet, is a faulty file and not a removed one.
 bool stands_for_file(const std::filesystem::directory_entry& entry) {
@@ -65,6 +59,7 @@ Task<void> ManifestFolder::run(Context ctx) {
     if (Result<Stamps> stamps = scan(); stamps != previous) {
       previous = std::move(stamps);
       backoff.reset();
+      warned_.clear();
       due = ctx.now();
     } else if (ctx.now() >= due) {
       std::set<std::string> problems = co_await synchronise(ctx);
@@ -101,9 +96,7 @@ Task<std::set<std::string>> ManifestFolder::synchronise(Context ctx) {
   for (Manifest& manifest : manifests) {
     if (const std::string identity = identity_of(manifest.object); !wanted.insert(identity).second) {
       problems.insert(fmt::format("{}: {} is defined twice", manifest.place, identity));
-    } else if (const auto applied =
-                   co_await client::apply(ctx, client_, labelled(std::move(manifest.object)));
-               !applied) {
+    } else if (const auto applied = co_await apply(ctx, manifest); !applied) {
       problems.insert(applied.error().within(manifest.place).message);
     } else if (kube::ObjectMeta::of(*applied).deleting) {
       problems.insert(
@@ -125,7 +118,8 @@ Result<ManifestFolder::Stamps> ManifestFolder::scan() const {
        entry.increment(error)) {
     if (entry->path().filename().string().starts_with('.')) {  // an editor's draft, or .git
       entry.disable_recursion_pending();
-    } else if (std::error_code gone; is_manifest(entry->path()) && stands_for_file(*entry)) {
+    } else if (std::error_code gone;
+               kube::is_manifest_name(entry->path().native()) && stands_for_file(*entry)) {
       stamps[entry->path()] = {entry->last_write_time(gone), entry->file_size(gone)};
     }
   }
@@ -137,17 +131,34 @@ Result<ManifestFolder::Stamps> ManifestFolder::scan() const {
 
 Result<std::vector<ManifestFolder::Manifest>> ManifestFolder::read(const Path& file) {
   std::vector<Manifest> manifests;
-  for (kube::YamlDocument& document : TRY(within(file.string(), kube::parse_yaml(TRY(read_file(file)))))) {
-    const std::string place = fmt::format("{}: line {}", file.string(), document.line);
-    const bool is_list = as_text(at(document.value, "kind")).ends_with("List") &&
-                         document.value.contains("items") && !at(document.value, "items").is_object();
-    for (const Json& object :
-         is_list ? as_array(document.value["items"]) : Json::array_t{std::move(document.value)}) {
-      TRY(within(place, client::check_manifest(object)));
-      manifests.push_back({place, object});
-    }
+  const std::string text = TRY(read_file(file));
+  std::vector<kube::Manifest> found = TRY(within(file.string(), kube::parse_manifests(text)));
+  for (const std::string& mistake : review_ ? review_(file, text, found) : std::vector<std::string>()) {
+    warn_of(mistake);
+  }
+  for (kube::Manifest& manifest : found) {
+    const std::string place = fmt::format("{}: line {}", file.string(), manifest.document_line);
+    TRY(within(place, client::check_manifest(manifest.object)));
+    manifests.push_back({place, labelled(std::move(manifest.object))});
   }
   return manifests;
+}
+
+// What only a strict write is refused for is a field that the server does not know.
+Task<Result<Json>> ManifestFolder::apply(Context ctx, Manifest manifest) {
+  auto strict = co_await client::apply(ctx, client_.strict(), manifest.object);
+  if (strict || strict.error().code != Code::invalid) {
+    co_return strict;
+  }
+  Json applied = CO_TRY(co_await client::apply(ctx, client_, std::move(manifest.object)));
+  warn_of(strict.error().within(manifest.place).message);
+  co_return applied;
+}
+
+void ManifestFolder::warn_of(const std::string& mistake) {
+  if (warned_.insert(mistake).second) {
+    log::warn("a manifest has a mistake", {{"error", mistake}});
+  }
 }
 
 Task<Result<void>> ManifestFolder::prune(Context ctx, std::set<std::string> wanted) {

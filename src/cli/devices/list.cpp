@@ -1,0 +1,232 @@
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/log.h"
+#include "base/task_group.h"
+#include "cli/devices/errands.h"
+#include "cli/devices/lookup.h"
+#include "cli/devices/rows.h"
+#include "cli/devices/terminal.h"
+#include "runtime/informer.h"
+
+namespace cuttle::cli {
+namespace {
+
+constexpr int listing_page_size = 250;
+
+struct DeviceValues {
+  kube::ObjectMeta meta;
+  std::string link_uid;
+  std::vector<inspect::Reading> readings;
+
+  static DeviceValues of(const Json& device) {
+    return {kube::ObjectMeta::of(device), kube::controller_of(device).value_or(kube::OwnerReference()).uid,
+            inspect::readings_of(device)};
+  }
+};
+
+// Prints each link once, and when watching, again whenever its row changes.
+class Listing {
+ public:
+  Listing(ListRequest request, client::Client client, client::Selection selection)
+      : request_(std::move(request)),
+        client_(client),
+        selection_(std::move(selection)),
+        links_(client, {.resource = link::device_links(), .list = {selection_, listing_page_size}},
+               link::DeviceLink::of),
+        table_(wide() ? Table::Overflow::wrap : Table::Overflow::cut) {
+    links_.subscribe([this](const kube::ObjectKey& key, auto...) { note_change(key); });
+  }
+
+  Task<Result<void>> run(Context ctx, TaskGroup& watches) {
+    if (const auto listed = co_await links_.refresh(ctx); !listed) {
+      co_return fail(blame_server(listed.error()));
+    }
+    CO_TRY(co_await check_names(ctx));
+    if (request_.watch) {
+      watches.spawn(links_.run(watches.context()));
+    }
+    co_await follow_models(ctx, watches);
+    CO_TRY(ctx.check());
+    if (!request_.watch) {
+      print_all(ctx.wall_time());
+      co_return flush_output();
+    }
+    log::configure(log::Level::info, log::Format::text);  // so that a lost server does not go unseen
+    do {
+      co_await follow_models(ctx, watches);
+      print_changes(ctx.wall_time());
+      CO_TRY(flush_output());
+    } while (co_await changed_.wait_until(ctx, [this] { return !unprinted_.empty(); }));
+    co_return {};
+  }
+
+ private:
+  using Format = ListRequest::Format;
+  using Devices = runtime::Informer<DeviceValues>;
+
+  struct Printed {
+    std::shared_ptr<const link::DeviceLink> link;
+    std::size_t digest = 0;
+  };
+
+  bool wide() const { return request_.format == Format::wide; }
+  bool is_table() const { return request_.format == Format::table || wide(); }
+
+  void note_change(const kube::ObjectKey& key) {
+    if (request_.names.empty() || std::ranges::count(request_.names, key.name) > 0) {
+      unprinted_.insert(key);
+      changed_.notify_all();
+    }
+  }
+
+  Task<Result<void>> check_names(Context ctx) {
+    for (const std::string& name : request_.names) {
+      if (const kube::ObjectKey key{selection_.namespace_name, name};
+          !key.namespace_name.empty() && !request_.watch && !links_.find(key)) {
+        CO_TRY(co_await get_link(ctx, client_, key));
+      }
+    }
+    co_return {};
+  }
+
+  // A model whose objects cannot be read costs its links their values, and nothing else.
+  Task<void> follow_models(Context ctx, TaskGroup& watches) {
+    std::set<link::Model> wanted;
+    for (const kube::ObjectKey& key : unprinted_) {
+      if (const auto link = links_.find(key); link && link->status.holds(link::Step::model_existed)) {
+        wanted.insert(link->status.model);
+      }
+    }
+    for (const link::Model& model : wanted) {
+      if (const auto followed = co_await follow(ctx, model, watches); !followed && !ctx.stop_requested()) {
+        print_note(fmt::format("cannot read the values of {}: {}", model.kind, followed.error().message));
+      }
+    }
+  }
+
+  Task<Result<void>> follow(Context ctx, link::Model model, TaskGroup& watches) {
+    if (devices_.contains(model)) {
+      co_return {};
+    }
+    const auto served = CO_TRY(co_await client_.find_kind(ctx, model.api(), model.kind));
+    const runtime::Source source{.resource = served.resource,
+                                 .list = {{.namespace_name = selection_.namespace_name}, listing_page_size}};
+    Devices& devices = devices_.try_emplace(model, client_, source, DeviceValues::of).first->second;
+    devices.subscribe([this](const kube::ObjectKey& key, auto...) { note_change(key); });
+    const auto listed = co_await devices.refresh(ctx);
+    if (request_.watch) {
+      watches.spawn(devices.run(watches.context()));
+    }
+    co_return listed;
+  }
+
+  DeviceRow row_of(const link::DeviceLink& link) const {
+    DeviceRow row{link, inspect::summarise(link), {}};
+    if (const auto devices = devices_.find(link.model); devices != devices_.end()) {
+      if (const auto device = devices->second.find(link.meta.key);
+          device && device->link_uid == link.meta.uid) {
+        row.readings = device->readings;
+      }
+    }
+    return row;
+  }
+
+  void add_to_table(const DeviceRow& row, WallTime now) {
+    const auto add = [this](const std::string& place, std::vector<std::string> cells) {
+      if (selection_.namespace_name.empty()) {
+        cells.insert(cells.begin(), place);
+      }
+      table_.add(std::move(cells));
+    };
+    if (!std::exchange(has_headings_, true)) {
+      add("NAMESPACE", DeviceRow::headings(wide()));
+    }
+    add(row.link.meta.key.namespace_name, row.cells(wide(), now));
+  }
+
+  void print_all(WallTime now) {
+    Json list = {{"items", Json::array()}};
+    std::vector<kube::ObjectKey> troubled;
+    for (const kube::ObjectKey& key : unprinted_) {
+      if (const auto link = links_.find(key)) {
+        const DeviceRow row = row_of(*link);
+        is_table() ? add_to_table(row, now) : list["items"].push_back(row.to_json());
+        if (!row.summary.healthy()) {
+          troubled.push_back(key);
+        }
+      }
+    }
+    if (!is_table()) {
+      request_.format == Format::json ? print_json(list) : print_yaml(list);
+      return;
+    }
+    table_.print();
+    print_hint(troubled);
+  }
+
+  void print_hint(const std::vector<kube::ObjectKey>& troubled) const {
+    const std::string& place = selection_.namespace_name;
+    if (!has_headings_) {
+      print_note(fmt::format("No links{}{}.", selection_.labels.empty() ? "" : " with those labels",
+                             place.empty() ? "" : " in the namespace " + place));
+    } else if (!troubled.empty()) {
+      const auto& [namespace_name, name] = troubled.front();
+      print_note(fmt::format("{} not healthy. For the cause: cuttle why {}{}",
+                             counted(troubled.size(), "link"), name,
+                             namespace_name == "default" ? "" : " -n " + namespace_name));
+    }
+  }
+
+  void print_changes(WallTime now) {
+    for (const kube::ObjectKey& key : std::exchange(unprinted_, {})) {
+      if (const auto link = links_.find(key)) {
+        const DeviceRow row = row_of(*link);
+        const std::size_t digest =
+            std::hash<std::string>()(to_text(is_table() ? Json(row.cells(wide(), {})) : row.to_json()));
+        if (std::exchange(printed_[key], {link, digest}).digest != digest) {
+          print_change(row, now);
+        }
+      } else if (const auto gone = printed_.extract(key)) {
+        print_change({*gone.mapped().link, {.text = "Deleted"}, {}}, now);
+      }
+    }
+    table_.print();
+  }
+
+  void print_change(const DeviceRow& row, WallTime now) {
+    if (is_table()) {
+      add_to_table(row, now);
+    } else if (request_.format == Format::json) {
+      print_json(row.to_json(), /*on_one_line=*/true);
+    } else {
+      print_line("---");
+      print_yaml(row.to_json());
+    }
+  }
+
+  ListRequest request_;
+  client::Client client_;
+  client::Selection selection_;
+  runtime::Informer<link::DeviceLink> links_;
+  std::map<link::Model, Devices> devices_;
+  std::set<kube::ObjectKey> unprinted_;
+  std::map<kube::ObjectKey, Printed> printed_;
+  Signal changed_;
+  Table table_;
+  bool has_headings_ = false;
+};
+
+}  // namespace
+
+Task<Result<void>> list_devices(ListRequest request, Context ctx, client::Client client,
+                                client::Selection selection) {
+  Listing listing(std::move(request), client, std::move(selection));
+  TaskGroup watches(ctx);
+  const auto outcome = co_await listing.run(ctx, watches);
+  co_await watches.stop();
+  co_return outcome;
+}
+
+}  // namespace cuttle::cli

@@ -1,0 +1,63 @@
+#include "cli/devices/lookup.h"
+
+#include "base/spelling.h"
+#include "base/text.h"
+#include "kube/builtin.h"
+
+namespace cuttle::cli {
+
+Error blame_server(Error error) {
+  return error.code == Code::not_found
+             ? Error{Code::unsupported, "Cuttle is not installed: the server does not know DeviceLinks"}
+             : std::move(error);
+}
+
+Task<Result<std::vector<std::string>>> names_of(Context ctx, client::Client client, kube::Resource resource,
+                                                std::string namespace_name) {
+  std::vector<std::string> names;
+  CO_TRY(co_await client.list(
+      ctx, resource, {.selection = {.namespace_name = namespace_name}, .page_size = 250},
+      [&](const Json& object) { names.push_back(text_at(object, "metadata", "name")); }));
+  co_return names;
+}
+
+Task<Result<Json>> get_link(Context ctx, client::Client client, kube::ObjectKey key) {
+  auto link = co_await client.get(ctx, link::device_links(), key);
+  if (link || link.error().code != Code::not_found) {
+    co_return link;
+  }
+  const auto names = co_await names_of(ctx, client, link::device_links(), key.namespace_name);
+  if (!names && names.error().code == Code::not_found) {
+    co_return fail(blame_server(names.error()));
+  }
+  co_return fail(Code::not_found, "there is no link {} in the namespace {}{}", quoted(key.name),
+                 key.namespace_name, names ? did_you_mean(key.name, *names) : "");
+}
+
+Task<Result<Json>> get_device(Context ctx, client::Client client, link::DeviceLink link) {
+  if (link.model.kind.empty() || link.model.api_version.empty()) {
+    co_return Json();
+  }
+  const auto model = co_await client.find_kind(ctx, link.model.api(), link.model.kind);
+  if (!model) {
+    co_return model.error().code == Code::not_found ? Result<Json>(Json()) : fail(model.error());
+  }
+  auto device = co_await client.get(ctx, model->resource, link.meta.key);
+  if (!device) {
+    co_return device.error().code == Code::not_found ? Result<Json>(Json()) : std::move(device);
+  }
+  const auto owner = kube::controller_of(*device);
+  co_return owner && owner->uid == link.meta.uid ? *std::move(device) : Json();
+}
+
+Task<void> learn_from_server(Context ctx, client::Client client, link::Model model,
+                             inspect::Checker& checker) {
+  if (const auto served = co_await client.find_kind(ctx, model.api(), model.kind)) {
+    const kube::ObjectKey key{.name = served->resource.plural + '.' + model.api().group};
+    if (const auto definition = co_await client.get(ctx, kube::builtin::crds(), key)) {
+      std::ignore = checker.learn(*definition);
+    }
+  }
+}
+
+}  // namespace cuttle::cli

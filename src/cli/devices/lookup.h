@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/client.h"
+#include "inspect/check.h"
+#include "link/device_link.h"
+
+namespace cuttle::cli {
+
+// An error in listing links, in plain words if the server has none.
+Error blame_server(Error error);
+
+Task<Result<std::vector<std::string>>> names_of(Context ctx, client::Client client, kube::Resource resource,
+                                                std::string namespace_name);
+
+// If there is none, the error suggests a name.
+Task<Result<Json>> get_link(Context ctx, client::Client client, kube::ObjectKey key);
+
+// Null if the link has no device object of its own.
+Task<Result<Json>> get_device(Context ctx, client::Client client, link::DeviceLink link);
+
+// Lets the checker judge by the server's definition of a model. If that cannot be read, as by a user who
+// may only write links, the checker stays as it is.
+Task<void> learn_from_server(Context ctx, client::Client client, link::Model model,
+                             inspect::Checker& checker);
+
+}  // namespace cuttle::cli
