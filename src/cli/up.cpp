@@ -2,11 +2,14 @@
 #include <cstdlib>
 #include <list>
 
+#include <unistd.h>
+
 #include "base/log.h"
 #include "brain/brain.h"
 #include "cli/adaptor.h"
 #include "cli/apiserver.h"
 #include "cli/catalog.h"
+#include "cli/console.h"
 #include "cli/manager_flags.h"
 #include "cli/systemd.h"
 #include "client/apply.h"
@@ -58,6 +61,8 @@ struct UpFlags {
     flags.add_option("--data-dir", data_dir, "Default: ~/.local/state/cuttle, or cuttle-demo beside it");
     flags.add_option("--node-name", node, "The name of this gateway's Node")->capture_default_str();
     flags.add_option("--manifests", manifests, "A folder of YAML to apply, and to follow");
+    flags.add_option("--console-addr", console,
+                     "Default: 127.0.0.1:6480, or a free port if that is taken; 0 disables");
     flags.add_flag("--demo", demo, "Also simulate a small plant, link to it, and show its readings");
   }
 
@@ -78,6 +83,7 @@ struct UpFlags {
   std::string data_dir;
   std::string node = "edge-worker";
   std::string manifests;
+  std::string console;
   bool demo = false;
 };
 
@@ -106,10 +112,14 @@ class Gateway {
     if (!flags_.manifests.empty()) {
       TRY(within("--manifests", manifests_.emplace(client(), flags_.manifests, review_manifests).check()));
     }
+    if (flags_.console != "0") {
+      TRY(within("--console-addr", open_console(data_folder / "console-token")));
+    }
     if (flags_.demo) {
       plant_ = TRY(open_plant(loop_));
       progress_.emplace(add_manager("demo"),
-                        demo::commands_to_try(program_invocation_name, server_->kubeconfig_path()));
+                        demo::commands_to_try(program_invocation_name, server_->kubeconfig_path()),
+                        console_ ? console_->url_with_token() : "");
     }
     return {};
   }
@@ -144,6 +154,26 @@ class Gateway {
                                   runtime::ManagerOptions{std::move(config), monitor_, component + '-'});
   }
 
+  Result<void> open_console(Path token_file) {
+    auto token = console::keep_token(token_file);
+    if (!token) {  // a full disk must not keep the devices from being read
+      log::error("the console is off", {{"error", token.error().message}});
+      return {};
+    }
+    token_file_ = std::move(token_file);
+    console_ =
+        TRY(Console::open(loop_, flags_.console, client(), {.token = *token, .server_name = flags_.node}));
+    return {};
+  }
+
+  // Output that is no terminal is a log, and so no place for the token. The demo shows the address itself.
+  void announce_console() const {
+    log::info("serving the console", {{"address", console_->url()}, {"tokenFile", token_file_.string()}});
+    if (!progress_ && ::isatty(STDOUT_FILENO) == 1) {
+      fmt::print("Console: {}\n", console_->url_with_token());
+    }
+  }
+
   Task<Result<void>> install(Context ctx) {
     CO_TRY(co_await apply_all(ctx, client(), all_crds()));
     CO_TRY(within("cannot register the node", co_await register_node(ctx, client(), flags_.node)));
@@ -165,6 +195,10 @@ class Gateway {
     if (manifests_) {
       controllers.spawn(manifests_->run(controllers.context()));
     }
+    if (console_) {
+      announce_console();
+      controllers.spawn(console_->run(controllers.context()));
+    }
     controllers.spawn(report_to_systemd(controllers.context()));
     co_await controllers.join();
     co_return outcome;
@@ -180,6 +214,8 @@ class Gateway {
   std::optional<limb::Limb> limb_;
   std::vector<std::unique_ptr<adaptor::Host>> adaptors_;
   std::optional<runtime::ManifestFolder> manifests_;
+  std::unique_ptr<Console> console_;
+  Path token_file_;
   std::unique_ptr<demo::Plant> plant_;
   std::optional<demo::Progress> progress_;
 };

@@ -48,8 +48,9 @@ std::string summarise_status(const Json& status) {
   return fmt::format("{}", fmt::join(parts, "  "));
 }
 
-Progress::Progress(runtime::Manager& manager, std::vector<std::string> commands)
+Progress::Progress(runtime::Manager& manager, std::vector<std::string> commands, std::string console_url)
     : commands_(std::move(commands)),
+      console_url_(std::move(console_url)),
       links_(
           manager.add_informer<link::DeviceLink>({.resource = link::device_links()}, link::DeviceLink::of)) {
   const kube::GroupVersion api{"devices.edge.cattle.io", "v1alpha1"};
@@ -78,6 +79,9 @@ Task<void> Progress::keep_panel_fresh(Context ctx) {
     }
     if (links_.objects().size() > max_panel_links) {
       panel.push_back(fmt::format("and {} more", links_.objects().size() - max_panel_links));
+    }
+    if (!console_url_.empty()) {
+      panel.insert(panel.end(), {"", "Console: " + console_url_});
     }
     panel.insert(panel.end(), {"", "In another terminal, try:"});
     for (const std::string& command : commands_) {

@@ -19,8 +19,8 @@ std::vector<std::string> commands_to_try(const Path& program, const Path& kubeco
 // Shows each link's way through the flow, the latest readings, and what to try next.
 class Progress {
  public:
-  // Adds itself to the manager, whose run it must outlive.
-  Progress(runtime::Manager& manager, std::vector<std::string> commands);
+  // Adds itself to the manager, whose run it must outlive. `console_url` may be empty.
+  Progress(runtime::Manager& manager, std::vector<std::string> commands, std::string console_url);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
@@ -36,6 +36,7 @@ class Progress {
 
   Screen screen_{stdout};
   std::vector<std::string> commands_;
+  std::string console_url_;
   runtime::Informer<link::DeviceLink>& links_;
   std::vector<const runtime::Informer<Readings>*> devices_;
 };

@@ -37,6 +37,7 @@ class ConsoleServer : public ::testing::Test {
     const auto node_list = api.take();
     link_list->answer(list_of(std::move(links), 10));
     const auto watch = api.take();
+    watch->send_event("BOOKMARK", object_named("", 10));
     node_list->refuse(403, "Forbidden");
     return watch;
   }
