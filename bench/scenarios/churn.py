@@ -17,7 +17,7 @@ class Observer:
 
     def __init__(self, size: int) -> None:
         self.writes = [0] * size
-        self.readings: list[int | None] = [None] * size
+        self.readings: list[int | None] = [0] * size
         self._last_write = [time.monotonic()] * size
         self._longest_wait = 0.0
 

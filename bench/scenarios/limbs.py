@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from testbed.fleet import Figures, Fleet, Settings, paced, say, start_cluster
 from testbed.meters import DEVICES, LINKS
-from testbed.processes import Group, Workspace
+from testbed.processes import Failure, Group, Workspace
 from testbed.products import Cuttle
 from testbed.servers import add_node
 
@@ -74,6 +74,17 @@ class Usage:
         return self - Usage(*(used * self.seconds / rest.seconds for used in dataclasses.astuple(rest)))
 
 
+async def wait_until_still(fleet: Fleet) -> None:
+    """Events trail a bring-up, and would pass for the server's cost at rest."""
+
+    async def is_still() -> bool:
+        before = await fleet.api.requests_for("devicelinks", "events")
+        await fleet.space.sleep(fleet.settings.settle)
+        return await fleet.api.requests_for("devicelinks", "events") == before
+
+    await fleet.space.wait_for("the server to come to rest", is_still)
+
+
 async def change_each_once(fleet: Fleet) -> tuple[Usage, int]:
     """Gives the server's usage, and its writes. No watch of ours adds to either."""
     say(f"changing {fleet.size:,} meters")
@@ -81,14 +92,9 @@ async def change_each_once(fleet: Fleet) -> tuple[Usage, int]:
     async for meter in paced(range(fleet.size), fleet.size / fleet.settings.seconds):
         fleet.meters.bump(meter)
     await fleet.space.sleep(2)  # for the last meter's poll and write
-
-    async def all_written() -> bool:
-        return await fleet.requests() - requests >= fleet.size
-
     used, writes = Usage.of(fleet.server.processes) - before, await fleet.requests() - requests
     if writes < fleet.size:
-        await fleet.space.wait_for("a write for each change", all_written)
-        used, writes = Usage.of(fleet.server.processes) - before, await fleet.requests() - requests
+        raise Failure(f"the server took only {writes} of {fleet.size} writes in time; raise --seconds")
     return used, writes
 
 
@@ -111,8 +117,8 @@ async def measure(settings: Settings, limbs: int, links_each: int) -> tuple[Figu
 
         empty, before = server.processes.mebibytes("Rss"), Usage.of(server.processes)
         await fleet.bring_up_all(lambda meter: f"node-{meter % limbs}")
+        await wait_until_still(fleet)
         bring_up = Usage.of(server.processes) - before
-        await space.sleep(settings.settle)
         limb = {"own_links": links_each, "all_links": fleet.size} | relay.take_kibibytes("bring_up")
 
         before = Usage.of(server.processes)
