@@ -13,7 +13,7 @@
 namespace cuttle::console {
 namespace {
 
-constexpr std::size_t values_in_row = 6;
+constexpr std::size_t values_in_row = 5;
 constexpr std::size_t text_in_row = 64;
 constexpr std::size_t cause_in_row = 1024;
 constexpr std::size_t events_shown = 50;

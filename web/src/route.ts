@@ -10,6 +10,7 @@ export interface Route {
 }
 
 let tokensSeen = 0;
+let lastList = "#/devices";
 
 // The printed address has the token in its fragment, which no request carries. It leaves the address bar.
 function currentRoute(): Route {
@@ -20,6 +21,7 @@ function currentRoute(): Route {
     history.replaceState(null, "", "#/devices");
   }
   const [path = "", query] = location.hash.slice(2).split("?");
+  lastList = path === "devices" ? location.hash : lastList;
   return { path: path.split("/"), query: new URLSearchParams(query), tokensSeen };
 }
 
@@ -46,6 +48,11 @@ export function replaceRoute(href: string): void {
 export function devicesHref(query: Record<string, string> = {}): string {
   const text = new URLSearchParams(Object.entries(query).filter(([, value]) => value)).toString();
   return text ? `#/devices?${text}` : "#/devices";
+}
+
+// The list, as it was last filtered.
+export function listHref(): string {
+  return lastList;
 }
 
 export function deviceHref(id: string): string {

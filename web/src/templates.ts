@@ -8,6 +8,7 @@ export interface Template {
   id: string;
   kind: string;
   title: string;
+  summary?: string; // in place of the model's description
   icon: IconName;
   adaptor: string;
   fields: Field[]; // below the device's spec
@@ -30,6 +31,7 @@ const builtIn: Template[] = [
     id: "modbus-tcp",
     kind: "ModbusDevice",
     title: "Modbus TCP",
+    summary: "A PLC, a meter or a drive on the network, or behind a Modbus gateway.",
     icon: "bus",
     adaptor: "modbus",
     fields: [["Address", "protocol.tcp.endpoint"], ["Unit", "protocol.tcp.workerID", "1"], interval],
@@ -39,6 +41,7 @@ const builtIn: Template[] = [
     id: "modbus-rtu",
     kind: "ModbusDevice",
     title: "Modbus RTU",
+    summary: "A Modbus unit on one of the node's serial ports, such as an RS-485 line.",
     icon: "bus",
     adaptor: "modbus",
     fields: [
@@ -82,6 +85,7 @@ const builtIn: Template[] = [
     id: "ble",
     kind: "BluetoothDevice",
     title: "Bluetooth LE",
+    summary: "A sensor or a switch in range of the node, read through its GATT characteristics.",
     icon: "radio",
     adaptor: "ble",
     fields: [["Name or address", "protocol.endpoint"], ["Read every", "parameters.syncInterval", "1m"]],

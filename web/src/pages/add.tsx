@@ -40,13 +40,13 @@ export function AddPage({ fleet, choice }: { fleet: Fleet; choice?: string }) {
             </Blank>
           )}
           <div class="templates">
-            {templates.map(([{ id, icon, title }, { description }]) => (
+            {templates.map(([{ id, icon, title, summary }, { description }]) => (
               <a key={id} class="card" href={`#/add/${id}`}>
                 <span class="tile">
                   <Icon name={icon} />
                 </span>
                 <b>{title}</b>
-                <small>{description}</small>
+                <small>{summary ?? description}</small>
               </a>
             ))}
           </div>

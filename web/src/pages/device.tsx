@@ -11,17 +11,18 @@ import { Icon } from "../parts/icon";
 import { Age, Badge, Blank, Loading, Notice } from "../parts/states";
 import { Values } from "../parts/values";
 import { WriteDialog } from "../parts/write";
-import { devicesHref, go } from "../route";
+import { devicesHref, go, listHref } from "../route";
 import { useTicks } from "../time";
 
 export function DevicePage({ id, fleet }: { id: string; fleet: Fleet }) {
   useTitle(id.split("/").at(-1) ?? id);
-  useShortcut("Escape", () => go("#/devices"));
+  useShortcut("Escape", () => go(listHref()));
   const row = fleet.byId.get(id);
   const ticks = useTicks(5000);
   const { data: device, failure } = useFetched<Device>(linkPath(id), [row, ticks]);
-  const [writing, setWriting] = useState<string>();
-  const [removing, setRemoving] = useState(false);
+  // A dialog keeps the uid that it opened with, so that it cannot act on a later link of this name.
+  const [writing, setWriting] = useState<{ uid: string; name: string }>();
+  const [removing, setRemoving] = useState<string>();
 
   if (failure && (failure.status === 404 || !device)) {
     return (
@@ -35,14 +36,14 @@ export function DevicePage({ id, fleet }: { id: string; fleet: Fleet }) {
     return <Loading />;
   }
   const healthy = row.health === "healthy";
-  const written = device.values.find((value) => value.name === writing);
+  const written = device.values.find((value) => value.name === writing?.name);
   return (
     <>
-      <a class="back" href="#/devices">
+      <a class="back" href={listHref()}>
         <Icon name="back" />
         Devices
       </a>
-      <Heading row={row} onRemove={() => setRemoving(true)} />
+      <Heading row={row} onRemove={() => setRemoving(device.uid)} />
       {failure && isLive(fleet) && (
         <Notice tone="pending" title="Cannot refresh this device">
           <span class="cause">{failure.message}</span>
@@ -54,7 +55,7 @@ export function DevicePage({ id, fleet }: { id: string; fleet: Fleet }) {
         <Values
           values={device.values}
           live={healthy && isLive(fleet) && !failure}
-          onWrite={(value) => setWriting(value.name)}
+          onWrite={(value) => setWriting({ uid: device.uid, name: value.name })}
         />
       ) : (
         <p class="card none">{row.valuesTrouble ?? "The device has reported no values."}</p>
@@ -66,17 +67,17 @@ export function DevicePage({ id, fleet }: { id: string; fleet: Fleet }) {
           <pre class="card yaml" tabIndex={0}>{device.yaml}</pre>
         </section>
       </div>
-      {written?.setting && (
+      {writing && written?.setting && (
         <WriteDialog
           id={id}
-          uid={device.uid}
+          uid={writing.uid}
           value={written}
           setting={written.setting}
           healthy={healthy}
           onClose={() => setWriting(undefined)}
         />
       )}
-      {removing && <RemoveDialog id={id} uid={device.uid} onClose={() => setRemoving(false)} />}
+      {removing && <RemoveDialog id={id} uid={removing} onClose={() => setRemoving(undefined)} />}
     </>
   );
 }
@@ -111,20 +112,28 @@ function Events({ id, causes }: { id: string; causes: unknown[] }) {
       {events?.length ? (
         <ol class="card events" tabIndex={0}>
           {events.map((event, index) => (
-            <li key={index} class={event.warning ? "failing" : "healthy"}>
-              <i class="dot" />
-              <b>
-                {event.reason} {event.count > 1 && <small>×{event.count}</small>}
-              </b>
-              <Age time={event.time} />
-              <p>{event.message}</p>
-            </li>
+            <EventItem key={index} event={event} />
           ))}
         </ol>
       ) : (
         <p class="card none">{failure?.message ?? (events ? "No recent events." : "Loading…")}</p>
       )}
     </section>
+  );
+}
+
+// A message is a step's name and then its cause, or its reason once more.
+function EventItem({ event: { warning, reason, message, count, time } }: { event: DeviceEvent }) {
+  const [, step, cause = message] = /^(\w+): (.*)$/s.exec(message) ?? [];
+  return (
+    <li class={warning ? "failing" : "healthy"}>
+      <i class="dot" />
+      <b>
+        {step} <small>{count > 1 ? `${reason} ×${count}` : reason}</small>
+      </b>
+      <Age time={time} />
+      {cause !== reason && <p>{cause}</p>}
+    </li>
   );
 }
 

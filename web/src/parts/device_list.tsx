@@ -6,6 +6,7 @@ import { deviceHref } from "../route";
 import { Badge, qualityTone } from "./states";
 
 const spareRows = 8;
+const valuesIfNarrow = 3; // as in fleet.css
 const moves: Record<string, number> = {
   ArrowDown: 1,
   j: 1,
@@ -119,7 +120,8 @@ function Cells({ row, namespaces }: { row: Row; namespaces: boolean }) {
               <bdi>{text || "–"}</bdi>
             </span>
           ))}
-          {valueCount > values.length && <small>+{valueCount - values.length}</small>}
+          {valueCount > values.length && <small class="if-wide">+{valueCount - values.length}</small>}
+          {valueCount > valuesIfNarrow && <small class="if-narrow">+{valueCount - valuesIfNarrow}</small>}
         </span>
       ) : (
         <span class={`why ${row.health}`} title={row.cause || valuesTrouble}>

@@ -168,7 +168,8 @@ interface ControlProps {
 }
 
 function Control({ input: { label, path, schema, text }, withHelp, problem, onChange }: ControlProps) {
-  const note = problem ?? (withHelp ? schema.description : undefined);
+  const sentence = problem && /^(is|has|must|should) /.test(problem) ? `${label} ${problem}` : problem;
+  const note = sentence ?? (withHelp ? schema.description : undefined);
   const shared = {
     id: path,
     title: schema.description,

@@ -2,6 +2,7 @@ import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import uPlot from "uplot";
 
 const height = 112;
+const labelReach = 26; // half the width of a time
 const shortestSpan = 30;
 const longestSpan = 600;
 
@@ -27,7 +28,6 @@ function options(frame: HTMLElement, binary: boolean): uPlot.Options {
     ticks: { show: false },
   };
   const clock = (seconds: number) => new Date(seconds * 1000).toLocaleTimeString("en-GB");
-  const short = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 5 });
   return {
     width: frame.clientWidth,
     height,
@@ -39,15 +39,25 @@ function options(frame: HTMLElement, binary: boolean): uPlot.Options {
       y: binary ? { range: [-0.1, 1.1] } : {},
     },
     axes: [
-      { ...axis, size: 20, gap: 4, space: 96, grid: { show: false }, values: (_, at) => at.map(clock) },
       {
         ...axis,
-        size: 48,
+        size: 20,
+        gap: 4,
+        space: 84,
+        grid: { show: false },
+        values: (plot, at) => {
+          const end = plot.posToVal(plot.bbox.width / uPlot.pxRatio - labelReach, "x");
+          return at.map((time) => (time > end ? null : clock(time)));
+        },
+      },
+      {
+        ...axis,
+        size: (_, labels) => widthOf(labels),
         gap: 6,
         space: 26,
         grid: { stroke: colour("outlineColor"), width: 1 },
         splits: binary ? [0, 1] : undefined,
-        values: (_, at) => at.map((value) => (binary ? String(value > 0) : short.format(value))),
+        values: (_, at) => at.map((value) => (binary ? String(value > 0) : String(Number(value.toPrecision(10))))),
       },
     ],
     series: [
@@ -70,6 +80,10 @@ function options(frame: HTMLElement, binary: boolean): uPlot.Options {
       ],
     },
   };
+}
+
+function widthOf(labels: string[] | null): number {
+  return 10 + 6.5 * Math.max(3, ...(labels ?? []).map((label) => label.length));
 }
 
 function spanOf(times: ArrayLike<number>): [number, number] {

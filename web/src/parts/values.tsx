@@ -55,7 +55,7 @@ function ValueCard({ value, live, ticks, onWrite }: Omit<Props, "values"> & { va
         <small class={qualityTone(quality)}>
           {quality && <i class="dot" />}
           <span class="quality">{quality}</span>
-          {asked && "As set in the link"}
+          {!quality && (asked ? "As set in the link" : "No reading yet")}
           <Age time={value.time} />
         </small>
       </div>
