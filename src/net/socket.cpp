@@ -41,6 +41,11 @@ class SocketStream final : public Stream {
   void close_write() override { ::shutdown(socket_.descriptor(), SHUT_WR); }
   void close() override { socket_.close(); }
 
+  void set_reset_on_close(bool on) {
+    const linger at_once{.l_onoff = on ? 1 : 0, .l_linger = 0};
+    ::setsockopt(socket_.descriptor(), SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once);
+  }
+
  private:
   Task<Result<std::string>> receive(Context ctx) override {
     CO_TRY(within(peer(), co_await take_turn(ctx)));
@@ -135,6 +140,12 @@ StreamPtr make_socket_stream(Pollable socket, int family, std::string peer) {
     tune_tcp(socket.descriptor());
   }
   return std::make_unique<SocketStream>(std::move(socket), std::move(peer));
+}
+
+void set_reset_on_close(Stream& stream, bool on) {
+  if (auto* socket = dynamic_cast<SocketStream*>(&stream)) {
+    socket->set_reset_on_close(on);
+  }
 }
 
 }  // namespace cuttle::net

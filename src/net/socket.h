@@ -38,4 +38,8 @@ Result<void> clear_stale_socket(const Path& path);
 
 StreamPtr make_socket_stream(Pollable socket, int family, std::string peer);
 
+// While this is on, closing the stream or dying resets the connection. Otherwise the kernel goes on sending
+// what was written, perhaps minutes later. It does nothing to a stream that is not a plain socket.
+void set_reset_on_close(Stream& stream, bool on);
+
 }  // namespace cuttle::net

@@ -5,6 +5,7 @@
 #include "base/signal.h"
 #include "drivers/modbus/line.h"
 #include "drivers/modbus/rtu_frame.h"
+#include "drivers/modbus/write_guard.h"
 
 namespace cuttle::modbus {
 namespace {
@@ -120,6 +121,9 @@ class RtuLine final : public Line {
     const Duration gap = std::exchange(damaged_, false) ? std::max(frame_gap_, gap_after_damage) : frame_gap_;
     CO_TRY(co_await await_silence(ctx, gap, timeout));
     auto reply = co_await send_and_receive(ctx, unit, request, timeout);
+    if (reply && stream_) {
+      guard_.answered(*stream_);
+    }
     if (!reply && !damaged_ && is_read(byte_at(request, 0))) {
       overdue_.add(unit, request, ctx.now(), timeout);
     }
@@ -145,6 +149,7 @@ class RtuLine final : public Line {
     busy_until_ = ctx.now() + character_time_ * std::ssize(frame);
     ctx = ctx.with_deadline(busy_until_ + timeout);
     const auto stream = stream_;
+    guard_.sending(*stream, request);
     if (const auto sent = co_await stream->write(ctx, frame); !sent) {
       break_off(sent.error());
     }
@@ -178,6 +183,7 @@ class RtuLine final : public Line {
   Instant busy_until_;  // when the last byte, in either direction, left the wire
   bool damaged_ = false;
   Signal changed_;
+  WriteGuard guard_;
   OverdueReads overdue_;  // outlasts the connection, as a serial server may pass a reply to the next one
 };
 

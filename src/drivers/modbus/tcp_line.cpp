@@ -1,5 +1,6 @@
 #include "drivers/modbus/line.h"
 #include "drivers/modbus/tcp_frame.h"
+#include "drivers/modbus/write_guard.h"
 #include "net/stream.h"
 
 namespace cuttle::modbus {
@@ -23,6 +24,7 @@ class TcpLine final : public Line {
 
   Task<Result<Bytes>> exchange(Context ctx, std::uint8_t unit, Bytes request, Duration timeout) override {
     ctx = ctx.with_timeout(timeout);
+    guard_.sending(*stream_, request);
     const Bytes frame = encode({++transaction_, unit, std::move(request)});
     if (auto sent = co_await stream_->write(ctx, frame); !sent) {
       close();
@@ -53,6 +55,7 @@ class TcpLine final : public Line {
         if (frame->unit != unit) {
           co_return fail(Code::unavailable, "the reply came from unit {}", frame->unit);
         }
+        guard_.answered(*stream_);
         co_return std::move(frame->pdu);
       }
     }
@@ -61,6 +64,7 @@ class TcpLine final : public Line {
   net::HostPort address_;
   net::StreamPtr stream_;
   TcpFrameDecoder decoder_;
+  WriteGuard guard_;
   std::uint16_t transaction_ = 0;
 };
 
