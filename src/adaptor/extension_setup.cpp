@@ -1,6 +1,30 @@
 #include "adaptor/extension_setup.h"
 
+#include <algorithm>
+
+#include "mqtt/journal.h"
+
 namespace cuttle::adaptor {
+namespace {
+
+// The folders that are named like a link's UID. Any other may be the user's own.
+std::vector<Path> backlogs_in(const std::vector<Path>& stores) {
+  constexpr std::size_t uid_size = 36;
+  std::vector<Path> backlogs;
+  for (const Path& store : stores) {
+    std::error_code error;
+    for (std::filesystem::directory_iterator entry(store, error), end; !error && entry != end;
+         entry.increment(error)) {
+      const std::string name = entry->path().filename();
+      if (name.size() == uid_size && std::ranges::count(name, '-') == 4) {
+        backlogs.push_back(entry->path());
+      }
+    }
+  }
+  return backlogs;
+}
+
+}  // namespace
 
 void ExtensionSetup::show_in(metrics::Registry& registry) const {
   registry.on_scrape([&registry, seen = counts] {
@@ -31,6 +55,21 @@ std::shared_ptr<Worker> ExtensionSetup::disk(EventLoop& loop) const {
     *shared_disk = worker = std::make_shared<Worker>(loop);
   }
   return worker;
+}
+
+// One at a time, so that the links that are starting get their turns at the disk.
+Task<void> ExtensionSetup::sweep_backlogs(Context ctx) const {
+  if (std::exchange(*swept, true)) {
+    co_return;
+  }
+  std::shared_ptr<Worker> worker;
+  for (const Path& folder : backlogs_in(access.store_folders)) {
+    if (ctx.stop_requested()) {
+      break;
+    }
+    worker = disk(ctx.loop());
+    co_await worker->run([&folder] { mqtt::Journal::remove_if_spent(folder); });
+  }
 }
 
 }  // namespace cuttle::adaptor

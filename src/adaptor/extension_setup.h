@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 
+#include "base/context.h"
 #include "base/metrics.h"
 #include "base/worker.h"
 #include "mqtt/access.h"
@@ -25,9 +26,13 @@ struct ExtensionSetup {
   // The one thread for all backlogs. It lasts as long as any of them holds it.
   std::shared_ptr<Worker> disk(EventLoop& loop) const;
 
+  // Removes the backlogs that an earlier process had emptied, since their links may never come back.
+  Task<void> sweep_backlogs(Context ctx) const;
+
   mqtt::Access access;
   std::shared_ptr<ExtensionCounts> counts = std::make_shared<ExtensionCounts>();
   std::shared_ptr<std::weak_ptr<Worker>> shared_disk = std::make_shared<std::weak_ptr<Worker>>();
+  std::shared_ptr<bool> swept = std::make_shared<bool>(false);
 };
 
 }  // namespace cuttle::adaptor

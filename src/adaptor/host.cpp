@@ -28,6 +28,7 @@ class DriverHost final : public Host {
   Task<void> run(Context ctx) override {
     TaskGroup shared{Context(ctx.loop())};  // not stopped with `ctx`: it must outlast the sessions
     shared.spawn(run_driver(shared.context()));
+    shared.spawn(extensions_.sweep_backlogs(shared.context()));
     start_serving(ctx, std::move(listener_));
     co_await stay_registered(ctx);
     co_await serving_->stop();

@@ -54,6 +54,13 @@ Result<Journal> Journal::open(const Path& folder) {
   return journal;
 }
 
+void Journal::remove_if_spent(const Path& folder) {
+  if (auto journal = open(folder);
+      journal && journal->unread() == 0 && journal->losses_.damaged_files.empty()) {
+    std::ignore = std::move(*journal).close();  // which fails only for one that it keeps
+  }
+}
+
 Result<void> Journal::find_segments() {
   std::error_code error;
   for (std::filesystem::directory_iterator file(folder_, error), end; !error && file != end;

@@ -27,6 +27,9 @@ class Journal {
   // Code::conflict means that another has it open, and Code::unsupported that its format is newer.
   static Result<Journal> open(const Path& folder);
 
+  // Removes one that nobody has open and in which nothing is needed, as a killed process leaves behind.
+  static void remove_if_spent(const Path& folder);
+
   // Moves messages off the front of `messages`, until all are written or one cannot be. Drops the oldest
   // to keep within `capacity` bytes.
   Result<void> append(std::deque<Message>& messages, std::uint64_t capacity);

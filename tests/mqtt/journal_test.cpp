@@ -212,6 +212,21 @@ TEST_F(MqttJournal, HasOneUserAndLeavesNothingOnceAllIsReleased) {
   EXPECT_FALSE(exists(folder));
 }
 
+TEST_F(MqttJournal, IsSpentOnlyWhenAllIsReleasedAndItsUserHasGone) {
+  append(25);
+  journal->release(read().size() - 1);
+  journal.reset();
+  mqtt::Journal::remove_if_spent(folder);
+  restart();
+  EXPECT_EQ(read(), Values{24});
+  journal->release(25);
+  mqtt::Journal::remove_if_spent(folder);
+  EXPECT_TRUE(exists(folder));
+  journal.reset();
+  mqtt::Journal::remove_if_spent(folder);
+  EXPECT_FALSE(exists(folder));
+}
+
 TEST_F(MqttJournal, ANewerFormatIsRefusedUntouched) {
   append(3);
   journal.reset();
