@@ -20,6 +20,7 @@ constexpr Duration slowest_retry = 5s;
 struct Order {
   driver::Device device;
   std::string api_version;
+  std::string handover;
 };
 
 Result<Order> read_order(std::string_view bytes) {
@@ -44,7 +45,8 @@ Result<Order> read_order(std::string_view bytes) {
     device.link_uid = std::move(link->uid);
   }
   device.spec = std::move(object["spec"]);
-  return Order{std::move(device), std::move(request.api_version)};
+  return Order{std::move(device), std::move(request.api_version),
+               text_at(object, "metadata", "annotations", handover_annotation)};
 }
 
 Json identity_of(const Order& order) {
@@ -110,7 +112,9 @@ class DeviceServer final : driver::StatusSink {
 
   Task<Result<void>> obey(Context ctx, Order order) {
     std::string digest = digest_of(order);
-    if (digest == digest_) {
+    const bool handed_over =
+        !order.handover.empty() && std::exchange(handover_, order.handover) != order.handover;
+    if (digest == digest_ && !handed_over) {
       co_return {};
     }
     digest_ = std::move(digest);
@@ -121,6 +125,9 @@ class DeviceServer final : driver::StatusSink {
       session_ = driver_.open(order.device.kind);
       kind_ = order.device.kind;
       key_ = std::move(key);
+    } else if (handed_over) {
+      co_await session_->close();  // a new one writes every value
+      session_ = driver_.open(kind_);
     }
     CO_TRY(configure(ctx.loop(), order.device));
     reporter_.start_over(identity_of(order));
@@ -195,6 +202,7 @@ class DeviceServer final : driver::StatusSink {
   std::string kind_;
   std::string key_;  // namespace/name
   std::string digest_;
+  std::string handover_;
   std::optional<TaskGroup> driving_;
 };
 

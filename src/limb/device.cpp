@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "adaptor/protocol.h"
 #include "base/text.h"
 #include "kube/names.h"
 
@@ -84,6 +85,15 @@ bool is_up_to_date(const Device& device, const Link& link, const Applied& applie
          std::ranges::includes(device.annotations, wanted_annotations(link));
 }
 
+bool is_on_another_node(const Device& device, const Link& link) {
+  const auto node = device.annotations.find(std::string(node_name_key));
+  return node != device.annotations.end() && node->second != link.node;
+}
+
+StringMap handover_mark(const Device& device) {
+  return {{std::string(adaptor::handover_annotation), device.meta.resource_version}};
+}
+
 Json new_device(const Link& link) { return device_with_spec(link, link.device_template->spec); }
 
 Json device_patch(const Device& device, const Link& link, const Applied& applied) {
@@ -93,15 +103,23 @@ Json device_patch(const Device& device, const Link& link, const Applied& applied
       return applied.link->device_template->labels.contains(label.first);
     });
   }
-  return Json::array(
-      {set_operation("/metadata/resourceVersion", device.meta.resource_version),
-       set_operation("/metadata/labels", overlaid(wanted_labels(link), others_labels)),
-       set_operation("/metadata/annotations", overlaid(wanted_annotations(link), device.annotations)),
-       set_operation("/spec", Json::parse(link.device_template->spec))});
+  StringMap annotations = overlaid(wanted_annotations(link), device.annotations);
+  if (is_on_another_node(device, link)) {  // this node may have been connected all along, unaware
+    annotations = overlaid(handover_mark(device), annotations);
+  }
+  return Json::array({set_operation("/metadata/resourceVersion", device.meta.resource_version),
+                      set_operation("/metadata/labels", overlaid(wanted_labels(link), others_labels)),
+                      set_operation("/metadata/annotations", annotations),
+                      set_operation("/spec", Json::parse(link.device_template->spec))});
 }
 
 std::string device_for_adaptor(const Device& device, const Link& link) {
-  return to_text(device_with_spec(link, device.spec));
+  Json object = device_with_spec(link, device.spec);
+  if (const auto mark = device.annotations.find(std::string(adaptor::handover_annotation));
+      mark != device.annotations.end()) {
+    object["metadata"]["annotations"][mark->first] = mark->second;
+  }
+  return to_text(object);
 }
 
 }  // namespace cuttle::limb

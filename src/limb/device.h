@@ -36,6 +36,11 @@ struct Applied {
 // Selects the device objects of one node.
 std::string node_selector(std::string_view node);
 
+bool is_on_another_node(const Device& device, const Link& link);
+
+// The annotation that has the device's values written again.
+StringMap handover_mark(const Device& device);
+
 // The rest need a link whose template is sound.
 
 bool is_up_to_date(const Device& device, const Link& link, const Applied& applied);
@@ -46,7 +51,8 @@ Json new_device(const Link& link);
 // annotations that others have added stay.
 Json device_patch(const Device& device, const Link& link, const Applied& applied);
 
-// What an adaptor is given: no status, and nothing that changes when the object is merely made again.
+// What an adaptor is given: no status, and no UID or version, so that making the object again disturbs
+// nothing.
 std::string device_for_adaptor(const Device& device, const Link& link);
 
 }  // namespace cuttle::limb

@@ -19,6 +19,24 @@ Task<Result<DevicePtr>> create_device(Context ctx, client::Client client, Device
   co_return cache->absorb(CO_TRY(co_await client.create(ctx, cache->resource(), new_device(*link))));
 }
 
+Task<Result<kube::Resource>> resource_of(Context ctx, client::Client client, DeviceCachePtr cache,
+                                         LinkPtr link) {
+  if (cache) {
+    co_return cache->resource();
+  }
+  co_return CO_TRY(co_await client.find_kind(ctx, link->model.api(), link->model.kind)).resource;
+}
+
+// What is another's is taken only on the word of the server: the link in hand may be the outdated one.
+Task<Result<void>> confirm_current(Context ctx, client::Client client, LinkPtr link) {
+  const auto live =
+      CO_TRY(co_await fetch<link::DeviceLink>(ctx, client, link::device_links(), link->meta.key));
+  if (!live || live->meta.uid != link->meta.uid || live->meta.generation != link->meta.generation) {
+    co_return fail(Code::conflict, "the link has been changed or deleted");
+  }
+  co_return {};
+}
+
 }  // namespace
 
 Task<Result<DevicePtr>> write_device(Context ctx, client::Client client, DeviceCachePtr cache, LinkPtr link,
@@ -34,6 +52,9 @@ Task<Result<DevicePtr>> write_device(Context ctx, client::Client client, DeviceC
         CO_TRY(co_await fetch<Device>(ctx, client, cache->resource(), key));  // it lacks this node's label
   }
   if (device && device->link_uid == link->meta.uid) {
+    if (is_on_another_node(*device, *link)) {
+      CO_TRY(co_await confirm_current(ctx, client, link));
+    }
     co_return cache->absorb(
         CO_TRY(co_await client.patch(ctx, cache->resource(), key, device_patch(*device, *link, applied))));
   }
@@ -42,29 +63,31 @@ Task<Result<DevicePtr>> write_device(Context ctx, client::Client client, DeviceC
                    link->model.kind, key.text());
   }
   if (device) {
-    // Its owner is a deleted link, unless the link in hand is the outdated one.
-    const auto live = CO_TRY(co_await fetch<link::DeviceLink>(ctx, client, link::device_links(), key));
-    if (!live || live->meta.uid != link->meta.uid) {
-      co_return fail(Code::conflict, "the link has been deleted");
-    }
+    CO_TRY(co_await confirm_current(ctx, client, link));  // so its owner is a deleted link
     CO_TRY(co_await client.remove(ctx, cache->resource(), device->meta));
   }
   co_return co_await create_device(ctx, client, cache, link);
 }
 
 Task<Result<void>> delete_device(Context ctx, client::Client client, DeviceCachePtr cache, LinkPtr link) {
-  kube::Resource resource;
-  if (cache) {
-    resource = cache->resource();
-  } else {
-    resource = CO_TRY(co_await client.find_kind(ctx, link->model.api(), link->model.kind)).resource;
-  }
+  const kube::Resource resource = CO_TRY(co_await resource_of(ctx, client, cache, link));
   DevicePtr device = cache ? cache->find(link->meta.key) : nullptr;
   if (!device) {
     device = CO_TRY(co_await fetch<Device>(ctx, client, resource, link->meta.key));
   }
   if (device && device->link_uid == link->meta.uid) {
     CO_TRY(co_await client.remove(ctx, resource, device->meta));
+  }
+  co_return {};
+}
+
+Task<Result<void>> hand_over_device(Context ctx, client::Client client, DeviceCachePtr cache, LinkPtr link) {
+  const kube::Resource resource = CO_TRY(co_await resource_of(ctx, client, cache, link));
+  const DevicePtr device = CO_TRY(co_await fetch<Device>(ctx, client, resource, link->meta.key));
+  if (device && !device->link_uid.empty() && is_on_another_node(*device, *link)) {
+    Json patch;
+    patch["metadata"]["annotations"] = handover_mark(*device);
+    CO_TRY(co_await client.patch(ctx, resource, link->meta.key, patch));
   }
   co_return {};
 }

@@ -101,8 +101,8 @@ Task<Result<Next>> Limb::reconcile(Context ctx, kube::ObjectKey key) {
     CO_TRY(co_await release(ctx, link));
   } else if (link && link::is_handed_to_limb(*link)) {
     next = CO_TRY(co_await serve(ctx, link));
-  } else {
-    detach(key);
+  } else if (attachments_.contains(key)) {
+    CO_TRY(co_await let_go(ctx, key));
   }
   CO_TRY(co_await delete_outdated_devices(ctx, client_, devices_.all(), key, link));
   co_return next;
@@ -145,6 +145,25 @@ Task<Result<void>> Limb::release(Context ctx, LinkPtr link) {
   }
   CO_TRY(co_await client_.patch(ctx, links_.resource(), link->meta.key, link->finalizer_patch(false)));
   attachment.released = true;
+  co_return {};
+}
+
+// Until the device is handed over, an idle attachment and a line in the state stand for that debt.
+Task<Result<void>> Limb::let_go(Context ctx, kube::ObjectKey key) {
+  const LinkPtr link = attachments_.at(key)->link;
+  const bool released = attachments_.at(key)->released;  // and so let go before any other link could have it
+  detach(key);
+  if (!released) {
+    attach(link);
+    const auto handed = co_await hand_over_device(ctx, client_, devices_.find(link->model), link);
+    if (!handed && client::is_transient(handed.error())) {
+      co_return handed;
+    }
+    detach(key);
+  }
+  if (state_) {
+    state_->forget(key);
+  }
   co_return {};
 }
 
@@ -214,7 +233,9 @@ void Limb::restore(const std::string& node) {
     }
     controller_.enqueue(saved.link.meta.key);  // it may be gone from the API server
     Attachment& attachment = attach(std::make_shared<const Link>(std::move(saved.link)));
-    attachment.saved = std::make_unique<adaptor::ConnectRequest>(std::move(saved.request));
+    if (!saved.request.device.empty()) {
+      attachment.saved = std::make_unique<adaptor::ConnectRequest>(std::move(saved.request));
+    }
   }
 }
 

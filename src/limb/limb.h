@@ -35,6 +35,7 @@ class Limb {
   Task<Result<runtime::Next>> reconcile(Context ctx, kube::ObjectKey key);
   Task<Result<runtime::Next>> serve(Context ctx, LinkPtr link);
   Task<Result<void>> release(Context ctx, LinkPtr link);
+  Task<Result<void>> let_go(Context ctx, kube::ObjectKey key);
   Task<Result<runtime::Next>> publish(Context ctx, Attachment& attachment, Finding finding);
   Task<void> announce_slow_creation(Context ctx, Attachment& attachment);
   Task<void> own_background_tasks(Context ctx);

@@ -110,12 +110,21 @@ Result<void> State::load(const Path& path) {
 }
 
 void State::remember(const Link& link, const adaptor::ConnectRequest& request) {
-  Row row{.secret = names_a_secret(link)};
-  if (row.secret && !secrets_) {
+  if (const bool secret = names_a_secret(link); secret && !secrets_) {
     forget(link.meta.key);
-    return;
+  } else {
+    put(link, request, secret);
   }
-  row.body = encode_saved(link, request);
+}
+
+void State::withdraw(const Link& link) {
+  if (digests_.contains(link.meta.key.text())) {
+    put(link, {.kind = link.model.kind, .api_version = link.model.api_version}, false);
+  }
+}
+
+void State::put(const Link& link, const adaptor::ConnectRequest& request, bool secret) {
+  Row row{.body = encode_saved(link, request), .secret = secret};
   row.digest = sha256_hex(row.body);
   if (const std::string name = link.meta.key.text();
       std::exchange(digests_[name], row.digest) != row.digest) {

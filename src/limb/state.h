@@ -15,8 +15,8 @@
 namespace cuttle::limb {
 
 struct SavedLink {
-  Link link;  // only its name, UID, node, adaptor and model
-  adaptor::ConnectRequest request;
+  Link link;                        // only its name, UID, node, adaptor and model
+  adaptor::ConnectRequest request;  // without a device, once it is withdrawn
 };
 
 // What each link last sent to its adaptor, on disk, for a start without the API server.
@@ -28,8 +28,9 @@ class State {
   bool empty() const { return digests_.empty(); }
   std::vector<SavedLink> take_loaded() { return std::exchange(loaded_, {}); }
 
-  // Neither waits, and neither causes a write unless something has changed.
+  // None of these waits, or causes a write unless something has changed.
   void remember(const Link& link, const adaptor::ConnectRequest& request);
+  void withdraw(const Link& link);  // keeps only the fact that this node has had the device
   void forget(const kube::ObjectKey& key);
 
   // Writes the changes until `ctx` stops, and then the last ones.
@@ -44,6 +45,7 @@ class State {
   using Changes = std::map<std::string, std::optional<Row>>;
 
   Result<void> load(const Path& path);
+  void put(const Link& link, const adaptor::ConnectRequest& request, bool secret);
   Result<void> commit(const Changes& changes);
 
   FileDescriptor lock_;

@@ -114,7 +114,7 @@ Instant Steps::resume(Attachment& attachment) {
 void Steps::forget(Attachment& attachment) const {
   attachment.saved.reset();
   if (with_.state != nullptr) {
-    with_.state->forget(attachment.link->meta.key);
+    with_.state->withdraw(*attachment.link);
   }
 }
 
