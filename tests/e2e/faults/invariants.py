@@ -1,0 +1,203 @@
+"""What must be true of a plant. Each invariant yields its violations, judged from outside Cuttle."""
+
+import os
+import sqlite3
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from faults.ledger import Reading
+from faults.meter import TIMEOUT
+from faults.plant import Plant
+from faults.schedule import NODES
+from faults.user import LINKS, wish_in
+from harness.api import NETWORK_ERRORS
+from harness.links import FINALIZER, HEALTHY, MODBUS, assert_in_order, conditions_of, phase_of
+from harness.waiting import dig
+
+SETTLING_TIME = 120  # seconds; spent only by a run that fails
+NODE_KEY = "edge.cattle.io/node-name"
+
+
+def connections_of(pid: int) -> Counter[int]:
+    """The ports to which a process has TCP sockets."""
+    sockets = set()
+    for descriptor in Path(f"/proc/{pid}/fd").iterdir():
+        with suppress(FileNotFoundError):
+            sockets.add(os.readlink(descriptor))
+    rows = {row[9]: row for row in map(str.split, Path("/proc/net/tcp").read_text().splitlines()[1:])}
+    return Counter(int(row[2][-4:], 16) for inode, row in rows.items() if f"socket:[{inode}]" in sockets)
+
+
+class View:
+    """One look at a plant. `due` are the readings that must have arrived by now."""
+
+    def __init__(self, plant: Plant, due: set[Reading]):
+        self.plant, self.due = plant, due
+        self.links, self.objects = self._list(LINKS), self._list(MODBUS.devices("default"))
+        self.wishes = {
+            device: user.acknowledged for device, user in enumerate(plant.users) if user.acknowledged
+        }
+        self.connections = {node: connections_of(plant.processes[f"adaptor {node}"].pid) for node in NODES}
+        in_use = {plant.backlogs_of(wish.node) / self.uid_of(wish.name) for wish in self.wishes.values()}
+        self.left_backlogs = [backlog for backlog in plant.ledger.audit() if backlog.folder not in in_use]
+        self.left_readings = {reading for backlog in self.left_backlogs for reading in backlog.unsent}
+
+    def uid_of(self, name: str) -> str:
+        return dig(self.links, name, "metadata", "uid") or "none"
+
+    def names_on(self, *nodes: str) -> set[str]:
+        return {wish.name for wish in self.wishes.values() if wish.node in nodes}
+
+    def _list(self, collection: str) -> dict[str, dict]:
+        reply = self.plant.api.ask("GET", collection)
+        if reply.code != 200:
+            raise ConnectionError(f"{collection}: {reply.code} {reply.text}")
+        return {item["metadata"]["name"]: item for item in reply.body["items"]}
+
+
+def conditions_are_in_order(plant: Plant) -> int:
+    """In each state of a link since the last call. Gives their number."""
+    events = plant.history.events[:]
+    del plant.history.events[: len(events)]
+    for event in events:
+        try:
+            assert_in_order(event["object"])
+        except AssertionError:
+            raise AssertionError(f"conditions_are_in_order: {event['object']['status']}") from None
+    return len(events)
+
+
+def links_converge(view: View) -> Iterator[str]:
+    for wish in view.wishes.values():
+        link = view.links.get(wish.name)
+        if phase_of(link) != HEALTHY or dig(link, "status", "nodeName") != wish.node:
+            yield f"{wish} is on {dig(link, 'status', 'nodeName')} with {conditions_of(link)[-1:]}"
+        elif FINALIZER not in link["metadata"].get("finalizers", []):
+            yield f"{wish} has no finalizer"
+
+
+def status_is_true(view: View) -> Iterator[str]:
+    for device, wish in view.wishes.items():
+        entries = dig(view.objects, wish.name, "status", "properties") or []
+        shown = {entry["name"]: int(entry["value"]) for entry in entries if entry["quality"] == "Good"}
+        real = view.plant.meters[device].values()
+        if not real.items() <= shown.items():
+            yield f"{wish.name} shows {shown}, and the device has {real}"
+
+
+def devices_have_one_owner(view: View) -> Iterator[str]:
+    for device, wish in view.wishes.items():
+        port = view.plant.routes[f"adaptor>device {device}"].port
+        connected = [node for node in NODES for _ in range(view.connections[node][port])]
+        if connected != [wish.node]:
+            yield f"{wish} is connected from {connected}"
+        metadata = dig(view.objects, wish.name, "metadata") or {}
+        owners = [owner["uid"] for owner in metadata.get("ownerReferences", [])]
+        nodes = {dig(metadata, part, NODE_KEY) for part in ("labels", "annotations")}
+        if (owners, nodes) != ([view.uid_of(wish.name)], {wish.node}):
+            yield f"the device object of {wish} belongs to {owners} on {nodes}"
+
+
+def nothing_is_orphaned(view: View) -> Iterator[str]:
+    plant = view.plant
+    yield from (f"the link {name}" for name in view.links.keys() - view.names_on(*NODES))
+    yield from (f"the device object {name}" for name in view.objects.keys() - view.names_on(*NODES))
+    for node in NODES:
+        names = view.names_on(node)
+        if view.connections[node].total() != 2 * len(names):  # to the device, and to the broker
+            yield f"adaptor {node} has the connections {dict(view.connections[node])} for {names}"
+        if (saved := saved_links(plant.state_of(node) / "limb.db")) != names:
+            yield f"limb {node} has saved {saved} in place of {names}"
+    yield from (f"the empty backlog {backlog.folder}" for backlog in view.left_backlogs if not backlog.unsent)
+
+
+def saved_links(path: Path) -> set[str]:
+    with closing(sqlite3.connect(f"file:{path}?mode=ro", uri=True, timeout=30)) as file:
+        if not file.execute("PRAGMA user_version").fetchone()[0]:
+            return set()
+        return {name.split("/")[1] for (name,) in file.execute("SELECT name FROM links")}
+
+
+def no_write_is_missing(view: View) -> Iterator[str]:
+    for user in view.plant.users:
+        yield from user.forgotten
+    for device, wish in view.wishes.items():
+        meter = view.plant.meters[device]
+        if (stored := wish_in(view.links.get(wish.name))) != wish:
+            yield f"the API server acknowledged {wish}, and has {stored}"
+        if meter.values()["setpoint"] != wish.setpoint:
+            yield f"the device of {wish} was last written {meter.written[-6:]}"
+
+
+def no_reading_is_missing(view: View) -> Iterator[str]:
+    """A backlog that its link has left keeps its readings until the link is back."""
+    ledger = view.plant.ledger
+    if missing := sorted(view.due - view.left_readings - set(ledger.receipts)):
+        yield f"{len(missing)} never reached the broker: {missing[:5]}"
+    for folder, queued in ledger.queued.items():
+        arrived = [reading for reading in sorted(queued) if reading in ledger.receipts]
+        if arrived != sorted(arrived, key=ledger.receipts.get):
+            yield f"those of {folder} arrived out of order"
+        if altered := [each for each in arrived if ledger.receipts[each].checksum != queued[each]]:
+            yield f"{len(altered)} were altered on the way: {altered[:5]}"
+
+
+def readings_due(plant: Plant) -> set[Reading]:
+    """Those seen in a backlog, and those that an adaptor must have had before a later one that was."""
+    plant.ledger.audit()
+    due = {reading for queued in plant.ledger.queued.values() for reading in queued}
+    known = due | set(plant.ledger.receipts)
+    for device, meter in enumerate(plant.meters):
+        for run in meter.runs:
+            last = max((at for at, each in enumerate(run) if (device, each.serial) in known), default=0)
+            # A reply cannot have timed out if the requests around it are closer than the timeout.
+            in_time = (at for at in range(1, last) if run[at + 1].time - run[at - 1].time < TIMEOUT)
+            due.update(Reading(device, run[at].serial) for at in in_time)
+    return due
+
+
+ONCE_FAULTS_STOP = (
+    links_converge,
+    status_is_true,
+    devices_have_one_owner,
+    nothing_is_orphaned,
+    no_write_is_missing,
+    no_reading_is_missing,
+)
+
+
+def violations(plant: Plant, due: set[Reading]) -> list[str]:
+    if busy := [user for user in plant.users if user.is_busy()]:
+        return [f"links_converge: a change is not accepted: {user.waiting_for}" for user in busy]
+    try:
+        view = View(plant, due)
+    except NETWORK_ERRORS as error:
+        return [f"links_converge: the API server does not answer: {error!r}"]
+    plant.collect_garbage(bool(view.objects.keys() - view.links.keys()))
+    return [f"{invariant.__name__}: {text}" for invariant in ONCE_FAULTS_STOP for text in invariant(view)]
+
+
+def wait_until_sound(plant: Plant) -> None:
+    """Until all invariants hold at once."""
+    deadline, due = time.monotonic() + SETTLING_TIME, readings_due(plant)
+    while found := violations(plant, due):
+        for process in plant.processes.values():
+            process.check()
+        if time.monotonic() > deadline:
+            raise AssertionError("\n".join(found))
+        time.sleep(0.4)
+
+
+def check(plant: Plant) -> float:
+    """Gives the seconds that the plant took to recover."""
+    began = time.monotonic()
+    wait_until_sound(plant)
+    recovery = time.monotonic() - began
+    # A status may be right only because nothing has changed, and a late write may be under way.
+    for meter in plant.meters:
+        meter.drift()
+    wait_until_sound(plant)
+    return recovery

@@ -1,0 +1,97 @@
+"""Which readings were queued on a node's disk, and which the broker has acknowledged."""
+
+import re
+import struct
+import zlib
+from collections import defaultdict, namedtuple
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+PUBLISH, PUBACK = 3, 4
+RECORD = struct.Struct("<2sIQBBHI")  # mark, CRC, number, QoS, retained, topic's size, payload's size
+Reading = namedtuple("Reading", "device serial")
+Receipt = namedtuple("Receipt", "position checksum")
+
+
+def reading_in(topic: bytes, payload: bytes) -> Reading:
+    return Reading(int(topic.split(b"/")[1]), int(re.search(rb'"value":"(\d+)"', payload)[1]))
+
+
+def records_in(file: Path) -> Iterator[tuple[int, bytes, bytes]]:
+    """The number, topic and payload of each, up to one that is still being written."""
+    content, at = b"", 0
+    with suppress(FileNotFoundError):
+        content = file.read_bytes()
+    while at + RECORD.size <= len(content):
+        _, checksum, number, _, _, topic_size, payload_size = RECORD.unpack_from(content, at)
+        topic_end = at + RECORD.size + topic_size
+        end = topic_end + payload_size
+        if zlib.crc32(content[at + 6 : end]) != checksum:
+            return
+        yield number, content[at + RECORD.size : topic_end], content[topic_end:end]
+        at = end
+
+
+@dataclass
+class Backlog:
+    folder: Path
+    unsent: set[Reading]
+
+
+class Packets:
+    """Cuts one direction of an MQTT connection into packets."""
+
+    def __init__(self, on_packet: Callable[[int, bytes], None]):
+        self._on_packet, self._bytes = on_packet, b""
+
+    def __call__(self, more: bytes):
+        self._bytes += more
+        while header := re.match(rb".([\x80-\xff]*[\x00-\x7f])", self._bytes, re.DOTALL):
+            end = header.end() + sum((byte & 0x7F) << 7 * place for place, byte in enumerate(header[1]))
+            if len(self._bytes) < end:
+                return
+            self._on_packet(self._bytes[0] >> 4, self._bytes[header.end() : end])
+            self._bytes = self._bytes[end:]
+
+
+class Ledger:
+    def __init__(self, stores: list[Path]):
+        self._stores = stores
+        self.queued: dict[Path, dict[Reading, int]] = defaultdict(dict)  # ever seen there, with a checksum
+        self.receipts: dict[Reading, Receipt] = {}
+
+    def tap(self):
+        """The broker's acknowledgement is what counts: a killed broker may never pass the message on."""
+        in_flight = {}
+
+        def from_adaptor(kind: int, body: bytes):
+            if kind == PUBLISH:
+                topic_end = 2 + int.from_bytes(body[:2])
+                in_flight[body[topic_end : topic_end + 2]] = body[2:topic_end], body[topic_end + 2 :]
+
+        def from_broker(kind: int, body: bytes):
+            if kind == PUBACK and body in in_flight:
+                topic, payload = in_flight.pop(body)
+                receipt = Receipt(len(self.receipts), zlib.crc32(payload))
+                self.receipts.setdefault(reading_in(topic, payload), receipt)
+
+        return Packets(from_adaptor), Packets(from_broker)
+
+    def audit(self) -> list[Backlog]:
+        """Notes what is on the disks now."""
+        return [self._read(folder) for store in self._stores for folder in store.glob("*")]
+
+    def _read(self, folder: Path) -> Backlog:
+        backlog, files = Backlog(folder, set()), []
+        position = next(records_in(folder / "position.v1"), [0])[0]
+        with suppress(FileNotFoundError):
+            files = list(folder.glob("0*.v1"))
+        for file in files:
+            for number, topic, payload in records_in(file):
+                reading = reading_in(topic, payload)
+                self.queued[folder][reading] = zlib.crc32(payload)
+                if number >= position:
+                    backlog.unsent.add(reading)
+        return backlog
