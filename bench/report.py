@@ -14,7 +14,7 @@ LABELS = {
     "create_s": "Creating the links, s",
     "all_healthy_s": "All links healthy after, s",
     "links_never_healthy": "Links that never became healthy",
-    "bring_up_driver_cores": "The benchmark's own CPU meanwhile, cores",
+    "bring_up_driver_cores": "The benchmark's own CPU during bring-up, cores",
     "requests_per_link": "API requests per link, after its creation",
     # While nothing changes
     "quiet_requests_per_s": "API requests a second while nothing changes",
@@ -53,8 +53,8 @@ LABELS = {
     # One limb
     "own_links": "Its own links",
     "all_links": "Links on the server",
-    "bring_up_sent_kib": "Sent until all links are healthy, KiB",
-    "bring_up_received_kib": "Received until all links are healthy, KiB",
+    "bring_up_sent_kib": "Sent during bring-up, KiB",
+    "bring_up_received_kib": "Received during bring-up, KiB",
     "quiet_sent_kib": "Sent while nothing changes, KiB",
     "quiet_received_kib": "Received while nothing changes, KiB",
     "change_sent_kib": "Sent while every meter changes once, KiB",

@@ -91,11 +91,12 @@ async def change_each_once(fleet: Fleet) -> tuple[Usage, int]:
     requests, before = await fleet.requests(), Usage.of(fleet.server.processes)
     async for meter in paced(range(fleet.size), fleet.size / fleet.settings.seconds):
         fleet.meters.bump(meter)
-    await fleet.space.sleep(2)  # for the last meter's poll and write
-    used, writes = Usage.of(fleet.server.processes) - before, await fleet.requests() - requests
-    if writes < fleet.size:
-        raise Failure(f"the server took only {writes} of {fleet.size} writes in time; raise --seconds")
-    return used, writes
+    for _ in range(5):
+        await fleet.space.sleep(2)  # seldom, as the server spends CPU on its metrics too
+        used, writes = Usage.of(fleet.server.processes) - before, await fleet.requests() - requests
+        if writes >= fleet.size:
+            return used, writes
+    raise Failure(f"the server took only {writes} of {fleet.size} writes in time; raise --seconds")
 
 
 async def measure(settings: Settings, limbs: int, links_each: int) -> tuple[Figures, Figures]:

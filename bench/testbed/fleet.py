@@ -71,6 +71,8 @@ async def start_cluster(space: Workspace, settings: Settings, product: Cuttle | 
     embedded = settings.server == "embedded"
     server = await (start_embedded(space, settings.cuttle) if embedded else start_kubernetes(space))
     await install_crds(space, server.api, product.crds(), LINKS, DEVICES)
+    if not embedded:
+        await space.sleep(5)  # for that long, kube-apiserver holds back the writes to a new resource
     return server
 
 
