@@ -26,6 +26,19 @@ std::string add_record(Json& manifest, const kube::Resource& resource) {
   return record;
 }
 
+// In a patch a null removes a field, so a new object does not get one either.
+Json without_nulls(Json value) {
+  if (value.is_object()) {
+    std::erase_if(value.get_ref<Json::object_t&>(), [](const auto& field) { return field.second.is_null(); });
+  }
+  if (value.is_structured()) {
+    for (Json& inner : value) {
+      inner = without_nulls(std::move(inner));
+    }
+  }
+  return value;
+}
+
 Json patch_for(const Json& stored, Json manifest) {
   const auto previous = parse_json(as_text(at(stored, "metadata", "annotations", last_applied)));
   return patch_between(previous.value_or(nullptr), std::move(manifest));
@@ -79,7 +92,7 @@ Task<Result<Json>> apply(Context ctx, Client client, Json manifest) {
   const kube::ObjectKey key = kube::ObjectMeta::of(manifest).key;
   auto stored = co_await client.get(ctx, resource, key);
   if (!stored && stored.error().code == Code::not_found) {
-    co_return co_await client.create(ctx, resource, manifest);
+    co_return co_await client.create(ctx, resource, without_nulls(manifest));
   }
   if (!stored || text_at(*stored, "metadata", "annotations", last_applied) == record) {
     co_return stored;
@@ -92,7 +105,7 @@ Task<Result<Change>> reapply(Context ctx, Client client, kube::Resource resource
   const kube::ObjectKey key = kube::ObjectMeta::of(manifest).key;
   auto found = co_await client.get(ctx, resource, key);
   if (!found && found.error().code == Code::not_found) {
-    CO_TRY(co_await client.create(ctx, resource, manifest));
+    CO_TRY(co_await client.create(ctx, resource, without_nulls(manifest)));
     co_return Change::created;
   }
   const Json before = CO_TRY(std::move(found));

@@ -26,6 +26,24 @@ std::string_view yaml_chars(const yaml_char_t* text) {
 
 int count_newlines(std::string_view text) { return static_cast<int>(std::ranges::count(text, '\n')); }
 
+// What an editor does not show on that line, counted from 0, and YAML may have stumbled over.
+std::string_view unseen_cause(std::string_view text, std::size_t line_index) {
+  TextCursor lines{text};
+  for (std::size_t i = 0; i < line_index && !lines.at_end(); ++i) {
+    lines.take_until_any_of("\n");
+    lines.take("\n");
+  }
+  if (lines.take_any_of(" \t").contains('\t')) {
+    return "; indent with spaces, not tabs";
+  }
+  const std::string_view line = lines.take_until_any_of("\n");
+  if (line.contains('\0')) {
+    return "; save the file as UTF-8";
+  }
+  return line.contains("\u00A0") ? "; a no-break space on this line or the one above is not a space to YAML"
+                                 : "";
+}
+
 // kubectl prints a number used as a key in single precision.
 std::string float_as_key(double number) {
   const auto single = static_cast<float>(number);
@@ -85,13 +103,16 @@ class YamlReader {
     }
     const std::string_view problem = parser_.problem == nullptr ? "out of memory" : parser_.problem;
     if (parser_.error == YAML_READER_ERROR) {
-      return fail(Code::invalid, "line {}: {}", count_newlines(text_.substr(0, parser_.problem_offset)) + 1,
-                  problem);
+      const int index = count_newlines(text_.substr(0, parser_.problem_offset));
+      return fail(Code::invalid, "line {}: {}{}", index + 1, problem, unseen_cause(text_, index));
     }
     auto message = fmt::format("line {}: {}", parser_.problem_mark.line + 1, problem);
     if (parser_.context != nullptr && parser_.context_mark.line != parser_.problem_mark.line) {
       message += fmt::format(" {} that starts at line {}", parser_.context, parser_.context_mark.line + 1);
     }
+    const std::size_t index = parser_.problem_mark.line;
+    const std::string_view cause = unseen_cause(text_, index);
+    message += cause.empty() && index > 0 ? unseen_cause(text_, index - 1) : cause;
     return fail(Error{Code::invalid, std::move(message)});
   }
 

@@ -50,7 +50,11 @@ std::string normalise_yaml_text(std::string_view bytes) {
   std::string text;
   for (TextCursor input{decoded}; !input.at_end(); input.take("\n")) {
     input.take("\uFEFF");  // on any line, since files get joined
-    text.append(input.take_until_any_of("\n")).push_back('\n');
+    // kubectl cuts a file into lines and documents before YAML's rules apply.
+    text += input.take("---#") ? "--- #" : "";
+    std::string_view line = input.take_until_any_of("\n");
+    line.remove_suffix(line.ends_with('\r') ? 1 : 0);
+    text.append(line).push_back('\n');
   }
   return text;
 }

@@ -35,6 +35,8 @@ TEST(Yaml, ReadsValuesAsKubectlDoes) {
            {"[&x {a: 1}, *x, {<<: *x}, &x 2, *x]", R"([{"a":1},{"a":1},{"a":1},2,2])"},
            {"[!!str 1, !!int '1', !!float 1, !!binary aGk=, !foo 1, ! 1]", R"(["1",1,1,"hi","1","1"])"},
            {"v: |\n  abc", R"({"v":"abc\n"})"},
+           {"v: |\r\r\n  a\r\r\n  b\r\r\n", R"({"v":"a\nb\n"})"},
+           {"---#note\nv:\t1\t# tabs", R"({"v":1})"},
            {"v: caf\xE9 # \xE9", "{\"v\":\"caf\uFFFD\"}"},
            {"{\n\t\"v\": [\"\\ud83d\\ude00\\/}\", 1.0]}", R"({"v":["😀/}",1]})"},
            {R"({"v": yes})", R"({"v":true})"},
@@ -63,6 +65,9 @@ TEST(Yaml, ErrorsGiveTheLineAndNoText) {
   for (const auto& [text, cause] : std::initializer_list<std::pair<std::string, std::string_view>>{
            {"a: 1\nhunter2: b: c", "line 2: mapping values are not allowed"},
            {"a:\n\thunter2: 1", "line 2: found character that cannot start any token"},
+           {"a:\n\thunter2: 1", "indent with spaces"},
+           {"a:\u00A0hunter2\nb: 1", "no-break space"},
+           {std::string("a\0:\0 \0", 6), "save the file as UTF-8"},
            {"a: 1\nb: 'hunter2\nc: 1", "quoted scalar that starts at line 2"},
            {"a: 1\nb: hunter2\x01", "line 2: control characters"},
            {"a: &hunter2 1\n---\nb: *hunter2", "line 3: an alias"},
