@@ -8,6 +8,7 @@
 #include "drivers/mqtt/driver.h"
 #include "drivers/opcua/driver.h"
 #include "inspect/file_check.h"
+#include "kube/builtin.h"
 #include "kube/yaml.h"
 #include "link/device_link.h"
 #include "mqtt/options.h"
@@ -53,9 +54,14 @@ std::vector<Json> all_crds() {
 
 inspect::Checker make_checker() { return inspect::Checker(all_crds(), probe_drivers); }
 
-std::vector<std::string> review_manifests(const Path& file, std::string_view text,
-                                          std::span<const kube::Manifest> manifests) {
-  static const inspect::Checker checker = make_checker();
+std::vector<std::string> ManifestReview::operator()(const Path& file, std::string_view text,
+                                                    std::span<const kube::Manifest> manifests) {
+  inspect::Checker& checker = checker_ ? *checker_ : checker_.emplace(make_checker());
+  for (const kube::Manifest& manifest : manifests) {
+    if (text_at(manifest.object, "kind") == kube::builtin::crds().kind) {
+      std::ignore = checker.learn(manifest.object);  // the server says what is wrong with it
+    }
+  }
   std::vector<std::string> lines;
   for (const inspect::Remark& remark : inspect::check_file(checker, text, manifests)) {
     lines.push_back(remark.text(file.string()));

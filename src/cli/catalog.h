@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -23,8 +24,14 @@ std::vector<Json> all_crds();
 // Knows every model above, and asks its driver too.
 inspect::Checker make_checker();
 
-// What `cuttle check` would print for the file.
-std::vector<std::string> review_manifests(const Path& file, std::string_view text,
-                                          std::span<const kube::Manifest> manifests);
+// Gives what `cuttle check` would print for a file. It keeps the models that earlier files defined.
+class ManifestReview {
+ public:
+  std::vector<std::string> operator()(const Path& file, std::string_view text,
+                                      std::span<const kube::Manifest> manifests);
+
+ private:
+  std::optional<inspect::Checker> checker_;  // an empty folder is not worth its memory
+};
 
 }  // namespace cuttle::cli

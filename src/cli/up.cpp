@@ -110,7 +110,7 @@ class Gateway {
                   TRY(adaptor::listen_for_adaptors(loop_, sockets)));
     adaptors_ = TRY(flags_.adaptors.open(loop_, sockets, {}, data_folder / "mqtt"));
     if (!flags_.manifests.empty()) {
-      TRY(within("--manifests", manifests_.emplace(client(), flags_.manifests, review_manifests).check()));
+      TRY(within("--manifests", manifests_.emplace(client(), flags_.manifests, ManifestReview()).check()));
     }
     if (flags_.console != "0") {
       TRY(within("--console-addr", open_console(data_folder / "console-token")));

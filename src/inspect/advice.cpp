@@ -42,7 +42,7 @@ constexpr auto remedies = [] {
        "Create or mend what spec.references names, in the link's namespace."},
       {device_connected, "spec.", "Mend that field of the link: `cuttle check -f FILE` gives its line."},
       {device_connected, "does not know the kind", "Set spec.adaptor.name to the adaptor of {kind}."},
-      {device_connected, "cannot write",
+      {device_connected, ": exception |\": bad",
        "Check the property's address, type and value against the device's manual. To stop writing it: "
        "cuttle set {name} PROPERTY="},
       {device_connected, "connection refused",

@@ -42,14 +42,19 @@ void add_outcome(Findings& findings, const SchemaPlace& place, const link::Schem
   }
 }
 
-void check_labels(const Json& link, std::string_view field, const Json& labels, Findings& findings) {
-  for (const auto& [key, value] : as_object(labels)) {
-    Result<void> valid = kube::check_qualified_name(key);
-    if (valid) {
-      valid = value.is_string() ? kube::check_label_value(as_text(value))
-                                : fail(Code::invalid, "must be text; put it in quotes");
+// Labels or annotations.
+void check_text_map(const Json& link, std::string_view field, const Json& map, Findings& findings) {
+  if (!map.is_null() && !map.is_object()) {
+    add_finding(findings, finding_at(link, field, "must be a mapping of keys to values"));
+  }
+  for (const auto& [key, value] : as_object(map)) {
+    Result<void> valid =
+        value.is_string() ? Result<void>() : fail(Code::invalid, "must be text; put it in quotes");
+    if (valid && field.ends_with("labels")) {
+      valid = kube::check_qualified_name(key) ? kube::check_label_value(as_text(value))
+                                              : kube::check_qualified_name(key);
     }
-    if (!valid) {
+    if (!valid && !value.is_null()) {
       add_finding(findings, finding_at(link, kube::child_path(field, key), valid.error().message));
     }
   }
@@ -74,9 +79,10 @@ void check_identity(const Json& link, Findings& findings) {
     add_finding(findings,
                 finding_at(link, "metadata.name", name.is_null() ? "is required" : valid.error().message));
   }
-  check_labels(link, "metadata.labels", at(link, "metadata", "labels"), findings);
-  check_labels(link, "spec.template.metadata.labels", at(link, "spec", "template", "metadata", "labels"),
-               findings);
+  check_text_map(link, "metadata.annotations", at(link, "metadata", "annotations"), findings);
+  check_text_map(link, "metadata.labels", at(link, "metadata", "labels"), findings);
+  check_text_map(link, "spec.template.metadata.labels", at(link, "spec", "template", "metadata", "labels"),
+                 findings);
 }
 
 // The schema lets these be left out, as Octopus's does, but no link works without them.

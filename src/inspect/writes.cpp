@@ -103,11 +103,14 @@ std::vector<Write> repeated_by(const Json& link, std::span<const Write> writes) 
   return repeated;
 }
 
-// A cause that was there before the edit may be on its way out.
+// The device's own no is a Modbus exception or an OPC UA status; a lost connection may come back. A cause
+// that was there before the edit may be on its way out.
 bool is_refusal(const Summary& summary, const link::Status& before) {
-  const bool is_new = before.conditions.empty() || before.conditions.back().message != summary.cause;
-  return summary.state == link::State::fails && is_new &&
-         (summary.cause.contains("cannot write ") || summary.cause.contains("spec.properties"));
+  const std::string& cause = summary.cause;
+  const bool is_new = before.conditions.empty() || before.conditions.back().message != cause;
+  const bool said_no =
+      cause.contains("cannot write ") && (cause.contains(": exception ") || cause.contains("\": Bad"));
+  return summary.state == link::State::fails && is_new && (said_no || cause.contains("spec.properties"));
 }
 
 }  // namespace

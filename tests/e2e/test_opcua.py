@@ -402,3 +402,16 @@ def test_the_examples_work(site, ua, certificates):
     wait_until_equal(tank.readings, {"level": "2.25", "temperatures": "[18.5 21]", "setpoint": "2.5"})
     wait_until_equal(press.readings, {"strokes": "4711"})
     assert all(press.readings("sourceTimestamp").values())
+
+
+@once
+def test_the_set_command_waits_for_the_server_and_passes_on_its_refusal(site, ua, declare):
+    ua.set(dial=held(0, "Double"), sealed=held(1, readOnly=True))
+    declare(ua.spec(variable("dial", "double"), variable("sealed"))).reaches(HEALTHY)
+    command = [site.workspace.binary, "--kubeconfig", site.api.kubeconfig, "-n", site.namespace, "set"]
+
+    assert "dial is 2.5e+06, confirmed" in site.workspace.run(*command, "machine", "dial=2500000").stdout
+    assert ua.get("dial") == 2500000
+    refused = site.workspace.run(*command, "machine", "sealed=2", check=False)
+    assert "sealed=2 failed" in refused.stderr
+    assert "BadNotWritable" in refused.stderr

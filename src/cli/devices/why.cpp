@@ -26,14 +26,16 @@ std::string ago(std::optional<WallTime> time, WallTime now) { return time ? age_
 
 std::string verdict_line(const link::DeviceLink& link, const inspect::Summary& summary, WallTime now) {
   const std::string& name = link.meta.key.name;
-  const std::string span = summary.since ? ", and has been for " + age_of(summary.since, now) : "";
+  const std::string span = summary.since ? " for " + age_of(summary.since, now) : "";
+  const std::string_view verb = summary.since ? "has been" : "is";
   if (link.meta.deleting) {
     return name + " is being deleted.";
   }
   if (summary.healthy()) {
-    return fmt::format("{} is Healthy{}.", name, span);
+    return fmt::format("{} {} Healthy{}.", name, verb, span);
   }
-  return fmt::format("{} is {} at {}{}.", name, summary.state == link::State::fails ? "stopped" : "waiting",
+  return fmt::format("{} {} {} at {}{}.", name, verb,
+                     summary.state == link::State::fails ? "stopped" : "waiting",
                      link::Condition{.step = summary.step}.type(), span);
 }
 

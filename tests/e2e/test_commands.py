@@ -1,0 +1,272 @@
+"""The device commands: devices, why, set, apply, delete and check, and their completion."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+import yaml
+
+from harness.broker import Broker
+from harness.links import FAN, HEALTHY, UNHEALTHY, Link, Model, fan_spec, link_manifest, links_in
+from harness.plc import HOLDING, ILLEGAL_ADDRESS, INPUT, register
+from harness.processes import peer
+from harness.servers import Server, write_yaml
+from harness.waiting import wait_for
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+CONTROL_CHARACTER = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f]")
+once = pytest.mark.only("embedded")
+
+
+class Commands:
+    """The program, pointed at one test's namespace."""
+
+    def __init__(self, site):
+        self.workspace = site.workspace
+        self.flags = ["--kubeconfig", site.api.kubeconfig, "-n", site.namespace]
+
+    def __call__(self, *arguments) -> str:
+        return self.workspace.run(self.workspace.binary, *self.flags, *arguments).stdout
+
+    def refusal(self, *arguments) -> str:
+        done = self.workspace.run(self.workspace.binary, *self.flags, *arguments, check=False)
+        assert done.returncode == 1, done.stdout
+        return done.stderr
+
+    def rows(self, *arguments) -> list[list[str]]:
+        return [re.split(" {3,}", line) for line in self("devices", *arguments).splitlines()]
+
+
+@pytest.fixture
+def cuttle(site):
+    return Commands(site)
+
+
+@pytest.fixture
+def meter(site, plc) -> Link:
+    plc.set(INPUT, 0, [215])
+    tenths = [{"type": "Divide", "value": "10"}]
+    heat = register("heat", "int16", 0, table="InputRegister", orderOfOperations=tenths)
+    return site.meter(plc.spec(heat, register("speed", "int16", 0))).reaches(HEALTHY)
+
+
+@pytest.fixture
+def installed(workspace) -> Path:
+    """The program under all its names, on PATH."""
+    folder = workspace.folder / "bin"
+    folder.mkdir()
+    for name in ("cuttle", "kubectl-cuttle", "kubectl_complete-cuttle"):
+        (folder / name).symlink_to(workspace.binary)
+    workspace.env["PATH"] = f"{folder}:{workspace.env['PATH']}"
+    return folder
+
+
+def test_devices_gives_each_links_status_and_values(site, cuttle, meter):
+    site.declare("lost", FAN, fan_spec(), node=site.new_node()).reaches("NodeExisted=False")
+    site.api.patch(meter.path, {"metadata": {"labels": {"hall": "a"}}})
+    wait_for(meter.readings, "readings")
+
+    healthy = ["meter", "ModbusDevice", "Healthy", "heat=21.5 speed=0"]
+    assert cuttle.rows() == [
+        ["NAME", "KIND", "STATUS", "VALUES"],
+        ["lost", "DummySpecialDevice", "NodeExisted:NotFound"],
+        healthy,
+    ]
+    assert cuttle.rows("-l", "hall in (a)")[1:] == [healthy]
+    assert [site.namespace, *healthy] in cuttle.rows("-A")
+    assert cuttle.rows("lost", "-o=wide")[1][-1].endswith("does not exist")
+    items = json.loads(cuttle("devices", "-o", "json"))["items"]
+    assert items[1]["values"][0].items() >= {"value": "21.5", "raw": "215", "quality": "Good"}.items()
+    assert yaml.safe_load(cuttle("devices", "-oyaml"))["items"][0] == items[0]
+
+
+def test_a_watch_follows_a_device_and_why_explains_its_loss(site, cuttle, plc, meter):
+    watch = site.workspace.start_cuttle("devices", "-w", *cuttle.flags)
+
+    def shows(pattern):
+        watch.wait_for(lambda: re.search(pattern, watch.log()), pattern)
+
+    shows("Healthy +heat=21.5")
+    plc.set(INPUT, 0, [220])
+    shows("Healthy +heat=22 ")
+    site.fan()
+    shows("fan .*Healthy +gear=fast")
+
+    plc.switch_off()
+    meter.reaches(UNHEALTHY, "refused")
+    shows(r"DeviceConnected:Unhealthy +\(last known\) heat=22 ")
+    report = wait_for(lambda: re.search("(?s).*Warning.*refused.*", cuttle("why", "meter")), "the event")[0]
+    assert re.findall(r"(?m)^  (ok|FAILED) ", report) == ["ok"] * 4 + ["FAILED"]
+    assert re.search(f"Cause:\n.*{plc.endpoint}", report)
+    assert re.search("What to try:\n.*Nothing listens", report)
+    assert "did you mean meter?" in cuttle.refusal("why", "metre")
+
+    meter.delete()
+    shows("meter .*Deleted")
+
+
+def test_set_waits_for_the_device_and_refuses_what_cannot_be_written(cuttle, plc, meter):
+    assert "speed is -7, confirmed" in cuttle("set", "meter", "speed=-7")
+    assert plc.get(HOLDING, 0) == 0x10000 - 7
+
+    plc.set(HOLDING, 0, [3])  # at the device's own panel
+    wait_for(lambda: meter.readings()["speed"] == "3", "the changed value")
+    cuttle("set", "meter", "speed=-7")
+    assert plc.get(HOLDING, 0) == 0x10000 - 7
+
+    spec = meter.get("spec")
+    assert "read-only" in cuttle.refusal("set", "meter", "speed=1", "heat=1")
+    assert "32767" in cuttle.refusal("set", "meter", "speed=40000")
+    assert meter.get("spec") == spec
+
+
+@once
+def test_set_fails_if_the_device_refuses_or_is_away(cuttle, plc, meter):
+    plc.fault = lambda call: ILLEGAL_ADDRESS if call.function == 16 else None
+    assert 'cannot write "speed"' in cuttle.refusal("set", "meter", "speed=1")
+    cuttle("set", "meter", "speed=")
+    meter.reaches(HEALTHY)
+
+    plc.switch_off()
+    assert "not confirmed within 1s" in cuttle.refusal("set", "meter", "speed=2", "--timeout", "1s")
+
+
+@once
+def test_an_mqtt_device_confirms_by_answering_and_cannot_drive_the_terminal(site, cuttle):
+    broker = Broker(site.workspace)
+    lamp = broker.client("lamp/level/set")
+    site.node.start_limb()
+    site.workspace.start_cuttle("adaptor", "mqtt", "--socket-dir", site.node.sockets)
+    message = {"topic": "lamp/:path/:operator", "operator": {"write": "set"}}
+    protocol = {"pattern": "AttributedTopic", "client": {"server": broker.url()}, "message": message}
+    hostile = "\x1b]0;title\x07\x9b2J\r\n"
+    properties = [{"name": "level", "readOnly": False}, {"name": f"note{hostile}", "path": "note"}]
+    spec = {"protocol": protocol, "properties": properties}
+    site.declare("lamp", Model("MQTTDevice", "mqttdevices", "mqtt"), spec).reaches(HEALTHY)
+    lamp.publish("lamp/note", json.dumps(hostile))
+
+    setting = site.workspace.start_cuttle("set", "lamp", "level=40", *cuttle.flags)
+    lamp.publish("lamp/level", lamp.next().payload)
+    assert setting.exit_code() == 0
+    assert "level is 40, confirmed" in setting.log()
+
+    for parse, form in ((json.loads, "json"), (yaml.safe_load, "yaml")):
+        text = cuttle("devices", "-o", form)
+        assert not CONTROL_CHARACTER.search(text)
+        assert parse(text)["items"][0]["values"][1]["value"] == hostile
+    for text in (cuttle("devices"), cuttle("why", "lamp")):
+        assert "title" in text
+        assert not CONTROL_CHARACTER.search(text)
+
+
+def test_apply_creates_updates_and_undoes_drift_and_delete_waits(site, cuttle):
+    site.node.serve(FAN)
+    data = {"a": "1", "left-empty": None}
+    settings = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": data}
+    manifest = link_manifest("fan", site.node.name, FAN, fan_spec())
+    file = write_yaml(site.workspace.folder / "plant.yaml", settings, manifest)
+    fan = Link(site.api, site.namespace, "fan", FAN)
+
+    assert cuttle("apply", "-f", file) == "configmap/c created\ndevicelink.edge.cattle.io/fan created\n"
+    assert site.api.get(f"{site.core}/configmaps/c")["data"] == {"a": "1"}
+    fan.reaches(HEALTHY)
+    assert cuttle("apply", "-f", file).count("unchanged") == 2
+    assert "confirmed" in cuttle("set", "fan", "gear=slow")
+    assert "fan configured" in cuttle("apply", "-f", file.parent)
+    assert fan.get("spec", "template", "spec", "gear") == "fast"
+
+    cuttle("delete", "-f", file)
+    assert (fan.get(), fan.device(), site.api.get(f"{site.core}/configmaps/c")) == (None, None, None)
+    assert "not found" in cuttle.refusal("delete", "-f", file)
+    assert cuttle("delete", "-f", file, "--ignore-not-found") == ""
+
+
+def test_apply_drops_no_misspelt_key(site, cuttle):
+    file = site.workspace.folder / "plant.yaml"
+    good = link_manifest("good", site.node.name, FAN, fan_spec())
+    write_yaml(file, good, link_manifest("bad", site.node.name, FAN, fan_spec(gaer="slow")))
+    line = 1 + file.read_text().splitlines().index("      gaer: slow")
+    remark = f"{file}:{line}: spec.template.spec.gaer: unknown field; did you mean gear?"
+    assert remark in cuttle.refusal("apply", "-f", file)
+    assert site.api.get(links_in(site.namespace))["items"] == []
+    assert cuttle("apply", "-f", file, "--validate=false").count("created") == 2
+
+    write_yaml(file, {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringDate": {}})
+    assert "stringDate" in cuttle.refusal("apply", "-f", file)
+    assert site.api.get(f"{site.core}/secrets/s") is None
+
+
+@once
+def test_check_passes_the_examples_and_fails_a_slip(workspace):
+    done = workspace.run(workspace.binary, "check", "-R", "-f", EXAMPLES)
+    links = sum(file.read_text().count("\nkind: DeviceLink\n") for file in EXAMPLES.rglob("*.yaml"))
+    assert done.stdout.startswith(f"No mistakes in {links} links.")
+
+    file = workspace.folder / "lamp.yaml"
+    file.write_text((EXAMPLES / "mqtt/lamp.yaml").read_text().replace("readOnly", "readOnlye", 1))
+    done = workspace.run(workspace.binary, "check", "-f", file, check=False)
+    assert done.returncode == 1
+    assert re.fullmatch(r".*lamp.yaml:\d+: \S+\[0\].readOnlye: .*did you mean readOnly\?\n", done.stdout)
+
+
+@once
+def test_a_gateway_is_found_without_flags_and_names_the_slips_in_its_folder(workspace):
+    folder = workspace.folder / "links"
+    folder.mkdir()
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "s"}, "stringDate": {}}
+    write_yaml(folder / "a.yaml", secret, link_manifest("fan", "edge-worker", FAN, fan_spec(gaer="slow")))
+    gateway = workspace.start_cuttle("up", "--listen", "127.0.0.1:0", "--manifests", folder)
+    api = Server.once_ready(gateway, workspace.folder / ".local/state/cuttle/kubeconfig").api
+    api.wait_until_served(f"{links_in('default')}/fan")
+    Link(api, "default", "fan", FAN).reaches(HEALTHY)
+
+    assert "Healthy" in workspace.run(workspace.binary, "devices").stdout
+    assert "did you mean gear?" in gateway.log()
+    assert "stringDate" in gateway.log()
+
+    # kubectl's choice comes first, but the gateway is pointed out.
+    elsewhere = yaml.safe_load(api.kubeconfig.read_text())
+    elsewhere["users"][0]["user"] = {"token": "wrong"}
+    workspace.env["KUBECONFIG"] = str(write_yaml(workspace.folder / "elsewhere", elsewhere))
+    assert f"--kubeconfig {api.kubeconfig}" in workspace.run(workspace.binary, "devices", check=False).stderr
+
+
+@once
+def test_it_is_a_kubectl_plugin_and_takes_a_context(site, installed):
+    site.declare("fan", FAN, fan_spec())
+    config = yaml.safe_load(site.api.kubeconfig.read_text())
+    usual = config["contexts"][0]["context"]
+    config["contexts"].append({"name": "hall", "context": usual | {"namespace": site.namespace}})
+    site.workspace.env["KUBECONFIG"] = str(write_yaml(site.workspace.folder / "config", config))
+
+    def kubectl(*arguments) -> str:
+        return site.workspace.run(peer("kubectl"), *arguments).stdout
+
+    assert "\nfan " in kubectl("cuttle", "devices", "--context", "hall")
+    assert "  kubectl cuttle why boiler" in kubectl("cuttle", "why", "--help")
+    assert kubectl("__complete", "cuttle", "why", "--context=hall", "").split() == ["fan", ":4"]
+
+
+COMPLETERS = {
+    "bash": "source <(cuttle completion bash); COMP_LINE=$0 COMP_POINT=${#0}; _cuttle; echo ${COMPREPLY[*]}",
+    "zsh": "compdef() {}; compadd() { print -- ${@[$@[(i)--]+1,-1]} }; source <(cuttle completion zsh); "
+    "words=(${=0}); CURRENT=$#words; _cuttle",
+    "fish": "cuttle completion fish | source; complete -C $argv[1]",
+}
+
+
+@once
+@pytest.mark.parametrize("shell", COMPLETERS)
+def test_a_shell_completes_commands_flags_links_and_properties(site, installed, shell):
+    site.declare("fan", FAN, fan_spec())
+    site.workspace.env["KUBECONFIG"] = str(site.api.kubeconfig)
+    for line, wanted in {
+        "de": {"delete", "devices"},
+        "devices --w": {"--watch"},
+        "devices -o j": {"json"},
+        f"why -n {site.namespace} f": {"fan"},
+        f"-n {site.namespace} set fan g": {"gear="},
+    }.items():
+        offered = site.workspace.run(peer(shell), "-c", COMPLETERS[shell], f"cuttle {line}").stdout
+        assert set(offered.split()) == wanted
