@@ -17,11 +17,13 @@ export function LinkForm({ template, model, fleet }: { template: Template; model
   const nodes = fleet.nodes.map((node) => node.name);
   const [draft, setDraft] = useState(() => newDraft(template, model, fleet.scope.namespace || "default", nodes));
   const [yaml, setYaml] = useState<string>(); // once set, it stands for the form
-  const [problems, setProblems] = useState<Problem[]>([]);
-  const [refusals, setRefusals] = useState(0);
+  const [found, setFound] = useState<Problem[]>([]);
+  const [refusal, setRefusal] = useState<{ text: string; problems: Problem[] }>();
   const [busy, setBusy] = useState(false);
   const form = useRef<HTMLFormElement>(null);
   const text = yaml ?? JSON.stringify(manifestOf(draft, template, model, labelsFor(fleet.scope.selector)));
+  // A refusal knows more than a check, such as that the name is taken.
+  const problems = refusal?.text === text ? refusal.problems : found;
 
   const send = (path: string): Promise<Review> =>
     call<Review>("POST", path, { text }).catch((error: unknown) => ({
@@ -31,7 +33,7 @@ export function LinkForm({ template, model, fleet }: { template: Template; model
 
   useEffect(() => {
     let outdated = false;
-    const check = () => void send("check").then((review) => outdated || setProblems(review.problems));
+    const check = () => void send("check").then((review) => outdated || setFound(review.problems));
     const timer = setTimeout(check, typingPause);
     return () => {
       outdated = true;
@@ -39,10 +41,10 @@ export function LinkForm({ template, model, fleet }: { template: Template; model
     };
   }, [text]);
   useEffect(() => {
-    if (refusals) {
+    if (refusal) {
       form.current?.querySelector<HTMLElement>('[aria-invalid="true"]')?.focus();
     }
-  }, [refusals]);
+  }, [refusal]);
 
   const submit = async (event: Event) => {
     event.preventDefault();
@@ -52,13 +54,16 @@ export function LinkForm({ template, model, fleet }: { template: Template; model
       go(deviceHref(review.created));
     }
     setBusy(false);
-    setProblems(review.problems);
-    setRefusals(refusals + 1);
+    setRefusal({ text, problems: review.problems });
   };
   const editAsYaml = async () => {
     const review = await send("check");
-    setProblems(review.yaml ? [] : review.problems);
-    setYaml(review.yaml || undefined);
+    if (review.yaml) {
+      setFound([]);
+      setYaml(review.yaml);
+    } else {
+      setRefusal({ text, problems: review.problems });
+    }
   };
 
   const unplaced = yaml === undefined ? problems.filter((problem) => !inputFor(draft, problem)) : [];
@@ -77,7 +82,7 @@ export function LinkForm({ template, model, fleet }: { template: Template; model
           draft={draft}
           // An empty field is not wrong until the user is done.
           problemOf={(input) =>
-            refusals || input.text
+            refusal || input.text
               ? problems.find((problem) => inputFor(draft, problem) === input)?.message
               : undefined
           }
@@ -87,7 +92,7 @@ export function LinkForm({ template, model, fleet }: { template: Template; model
       ) : (
         <YamlEditor text={yaml} problems={problems} onChange={setYaml} />
       )}
-      {refusals > 0 &&
+      {refusal &&
         unplaced.map(({ field, message }) => (
           <Notice key={field + message} tone="failing" title={field || "Cannot add the device"}>
             <span class="cause">{message}</span>

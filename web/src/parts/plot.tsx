@@ -57,7 +57,7 @@ function options(frame: HTMLElement, binary: boolean): uPlot.Options {
         space: 26,
         grid: { stroke: colour("outlineColor"), width: 1 },
         splits: binary ? [0, 1] : undefined,
-        values: (_, at) => at.map((value) => (binary ? String(value > 0) : String(Number(value.toPrecision(10))))),
+        values: (_, at) => at.map((value) => String(binary ? value > 0 : +value.toPrecision(10))),
       },
     ],
     series: [
