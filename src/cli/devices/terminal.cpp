@@ -1,6 +1,8 @@
 #include "cli/devices/terminal.h"
 
 #include <algorithm>
+#include <cerrno>
+#include <csignal>
 #include <cstdio>
 
 #include <sys/ioctl.h>
@@ -41,6 +43,10 @@ void print_yaml(const Json& value) { std::fputs(kube::to_yaml(value).c_str(), st
 
 Result<void> flush_output() {
   if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+    if (errno == EPIPE) {  // the reader has had enough, as `head` does: end quietly, like any filter
+      std::signal(SIGPIPE, SIG_DFL);
+      std::raise(SIGPIPE);
+    }
     return fail(Code::internal, "{}", fail_with_errno("standard output").error().message);
   }
   return {};

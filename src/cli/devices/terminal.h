@@ -20,7 +20,7 @@ void print_note(std::string_view line);
 void print_json(const Json& value, bool on_one_line = false);
 void print_yaml(const Json& value);
 
-// Fails once standard output takes no more, as when a pipe is closed.
+// Fails once standard output takes no more. A closed pipe ends the process.
 Result<void> flush_output();
 
 // Columns that are as wide as their widest cell so far.
