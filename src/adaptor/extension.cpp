@@ -1,5 +1,6 @@
 #include "adaptor/extension.h"
 
+#include "base/json_text.h"
 #include "base/log.h"
 #include "mqtt/topic.h"
 
@@ -72,8 +73,9 @@ void Extension::publish(const driver::Status& status) {
     return;
   }
   const mqtt::MessageOptions& options = client_.options()->message;
-  mqtt::Message message{topic_, status.dump(-1, ' ', false, Json::error_handler_t::replace), options.qos,
-                        options.retained};
+  std::string payload;
+  append_json(payload, status);
+  mqtt::Message message{topic_, std::move(payload), options.qos, options.retained};
   if (backlog_) {
     backlog_->push(std::move(message));
   } else {
