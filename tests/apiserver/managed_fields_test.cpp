@@ -1,10 +1,6 @@
-#include <random>
-
 #include <gtest/gtest.h>
 
-#include "apiserver/storage/packed_text.h"
 #include "harness.h"
-#include "kube/random_json.h"
 
 // What needs a clock, or is this server's own. tests/e2e/api holds the rest to kube-apiserver's answers.
 namespace cuttle::testing {
@@ -65,25 +61,6 @@ TEST_F(ManagedFields, NoMetricLabelIsOfAClientsChoosing) {
   const std::string metrics = to_lower(as_text(expect("GET /metrics").body));
   EXPECT_TRUE(metrics.contains(R"(verb="other")") && metrics.contains(R"(dry_run="invalid")")) << metrics;
   EXPECT_FALSE(metrics.contains("chosen")) << metrics;
-}
-
-TEST(PackedTexts, ShareTheSpecsFieldsAndLoseNothing) {
-  const std::string fields = R"("f:spec":{"f:)" + std::string(500, 'x') + R"(":{}})";
-  const apiserver::PackedText packed("{" + fields + "}");
-  EXPECT_EQ(packed.own(), "{}}");
-
-  std::mt19937 random(1);
-  const std::string padding(150, 'x');
-  int sharing = 0;
-  for (int round = 0; round < 1000; ++round) {
-    const std::string text = random_text(random, {R"("f:spec":{)", "{", "}", "}", padding}, 12);
-    const apiserver::PackedText one(text);
-    ASSERT_EQ(apiserver::PackedText(text).unpacked(), text);
-    ASSERT_EQ(one.unpacked(), text);
-    ASSERT_EQ(one.size(), text.size());
-    sharing += one.shares() ? 1 : 0;
-  }
-  EXPECT_GT(sharing, 10);
 }
 
 }  // namespace

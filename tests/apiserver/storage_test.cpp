@@ -91,6 +91,24 @@ TEST(Storage, NobodySeesAWriteBeforeItIsDurableAndWaitingWritesShareACommit) {
   EXPECT_EQ(disk.commits, 2);
 }
 
+TEST(Storage, TheHistoryOfLargeCollectionsIsCappedUnlessAListIsUnderWay) {
+  FakeDisk disk;
+  Things things(persistence_on(disk));
+  const auto rewrite_all = [&] {
+    const Json large = {{"text", std::string(Collection::most_history_bytes / 8, 'x')}};
+    for (int count = 0; count < 9; ++count) {
+      things.loop.run(things.write(std::to_string(count), large));
+    }
+    return things.database->revision();
+  };
+  const Revision first = rewrite_all();
+  const Revision second = rewrite_all();
+  EXPECT_EQ(error_of(things.collection.watch({}, first)).code, Code::expired);
+  must(things.collection.page({}, second, {}, 1, things.loop.now()));
+  rewrite_all();
+  EXPECT_TRUE(things.collection.watch({}, second));
+}
+
 TEST(Storage, AWatcherThatFallsFarBehindIsEndedWithoutAGap) {
   FakeDisk disk;
   Things things(persistence_on(disk));

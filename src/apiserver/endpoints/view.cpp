@@ -147,6 +147,11 @@ std::string View::list(const rest::List& list, WallTime now) const {
   std::string text = to_text(envelope);
   text.pop_back();
   text += shape_ == Shape::table ? R"(,"rows":[)" : R"(,"items":[)";
+  std::size_t size = text.size() + 2;
+  for (const rest::Encoded& item : list.items) {
+    size += item->size() + 1;
+  }
+  text.reserve(size);  // growing would hold a long list twice over
   std::string_view separator;
   for (const rest::Encoded& item : list.items) {
     text += std::exchange(separator, ",");

@@ -56,8 +56,7 @@ Store::Store(Database& database, Kind kind, std::unique_ptr<const Strategy> stra
       selectable_(std::make_shared<const std::vector<SelectableField>>(kind_.selectable_fields)) {}
 
 bool Store::is_current(const Record& record) const {
-  return record.revision() > strategy_->traits().schema_since &&
-         record.packed().own().starts_with(text_prefix_);
+  return record.revision() > strategy_->traits().schema_since && record.packed().starts_with(text_prefix_);
 }
 
 Json Store::read(const Record& record) const {
@@ -74,9 +73,7 @@ rest::Encoded Store::present(const RecordPtr& record) const {
   if (!is_current(*record)) {
     return rest::encode(read(*record));
   }
-  const PackedText& text = record->packed();
-  return text.shares() ? std::make_shared<const std::string>(text.unpacked())
-                       : rest::Encoded(record, &text.own());
+  return std::make_shared<const std::string>(record->text());
 }
 
 rest::List Store::present(const Selection& selection) const {

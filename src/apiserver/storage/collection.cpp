@@ -66,7 +66,7 @@ Result<Collection::Page> Collection::page(const Filter& filter, Revision revisio
       ++former;
     }
   }
-  if (page.more) {
+  if (page.more || page.records.size() > long_page) {
     paging_until_ = now + paging_patience;
   }
   return page;
@@ -114,8 +114,9 @@ void Collection::apply(const Change& change, Instant now) {
 }
 
 void Collection::trim_history(Instant now) {
-  const std::size_t budget =
-      std::max(now < paging_until_ ? paging_history_bytes : history_bytes, 2 * record_bytes_);
+  const std::size_t budget = now < paging_until_
+                                 ? std::max(2 * record_bytes_, paging_history_bytes)
+                                 : std::clamp(2 * record_bytes_, history_bytes, most_history_bytes);
   while (!history_.empty() && (history_bytes_ > budget || now - history_.front().time > history_age)) {
     history_start_ = history_.front().change.revision;
     history_bytes_ -= history_cost(history_.front().change);

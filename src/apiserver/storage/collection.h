@@ -15,10 +15,12 @@ namespace cuttle::apiserver {
 // The durable records of one resource, their recent history, and those who watch them.
 class Collection {
  public:
-  // History is dropped past this age, or past this size or twice that of the records, if that is more.
+  // History is dropped past this age, or past twice the size of the records, within these two sizes.
   static constexpr Duration history_age = 5min;
   static constexpr std::size_t history_bytes = std::size_t{2} << 20U;
-  // It may grow further for a while after a client was promised another page.
+  static constexpr std::size_t most_history_bytes = std::size_t{16} << 20U;
+  // It may grow further for a while after a client was promised another page, or given a long one to digest.
+  static constexpr std::size_t long_page = 500;
   static constexpr Duration paging_patience = 1min;
   static constexpr std::size_t paging_history_bytes = std::size_t{64} << 20U;
 

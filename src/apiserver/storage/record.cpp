@@ -4,8 +4,8 @@
 
 namespace cuttle::apiserver {
 
-Record::Record(kube::ObjectKey key, Revision revision, WallTime written, std::string text)
-    : key_(std::move(key)), revision_(revision), written_(written), text_(std::move(text)) {}
+Record::Record(kube::ObjectKey key, Revision revision, WallTime written, std::string_view text)
+    : key_(std::move(key)), revision_(revision), written_(written), text_(text) {}
 
 RecordPtr Record::make(kube::ObjectKey key, Revision revision, WallTime written, Json object,
                        const SelectableFields& fields) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "apiserver/storage/packed_text.h"
+#include "base/compact_text.h"
 #include "base/json.h"
 #include "base/time.h"
 #include "kube/resource.h"
@@ -34,7 +34,7 @@ class Record {
     bool deleting = false;
   };
 
-  Record(kube::ObjectKey key, Revision revision, WallTime written, std::string text);
+  Record(kube::ObjectKey key, Revision revision, WallTime written, std::string_view text);
 
   // Sets the object's resourceVersion, and notes its `fields` (which may be null) while they are at hand.
   static std::shared_ptr<const Record> make(kube::ObjectKey key, Revision revision, WallTime written,
@@ -45,8 +45,8 @@ class Record {
   WallTime written() const { return written_; }
 
   // Compact JSON with sorted keys.
-  std::string text() const { return text_.unpacked(); }
-  const PackedText& packed() const { return text_; }
+  std::string text() const { return text_.text(); }
+  const CompactText& packed() const { return text_; }
   // Null if the text was damaged on disk.
   Json decode() const;
 
@@ -60,7 +60,7 @@ class Record {
   kube::ObjectKey key_;
   Revision revision_;
   WallTime written_;
-  PackedText text_;
+  CompactText text_;
   mutable std::optional<Summary> summary_;
   mutable SelectableFields fields_;
   mutable std::vector<std::string> field_values_;
