@@ -26,14 +26,17 @@ WallTime EventLoop::wall_time() const {
 }
 
 void EventLoop::run_until(const std::function<bool()>& done) {
-  // Asking Asio for news is a system call, so a chain of wake-ups gets several turns between two.
-  constexpr int turns_between_polls = 16;
-  for (int turn = 1; !done(); ++turn) {
+  // Asking Asio for news is a system call, so a chain of wake-ups goes on for a moment without. The limit is
+  // one of time, not of turns, or sockets would be served ever more seldom as turns grew longer under load.
+  constexpr Duration between_polls = 200us;
+  const auto real_now = std::chrono::steady_clock::now;
+  for (Instant polled = real_now(); !done();) {
     if (!run_due_work()) {
       wait_for_io();
-    } else if (turn >= turns_between_polls) {
+      polled = real_now();
+    } else if (real_now() - polled >= between_polls) {
       io_->poll();
-      turn = 0;
+      polled = real_now();
     }
   }
 }
@@ -70,6 +73,8 @@ void EventLoop::wait_for_io() {
     io_->run_one();
   } else if (const Instant due = timers_.begin()->first; due > now()) {
     io_->run_one_until(due);
+  } else {
+    io_->poll();
   }
 }
 

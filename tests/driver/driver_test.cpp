@@ -88,6 +88,14 @@ TEST(Cadence, KeepsItsPhaseAndSkipsMissedBeats) {
   EXPECT_EQ(next_beat(start, Duration::max(), start + 1s), never);
 }
 
+TEST(Cadence, WorkThatStartsCloseTogetherSharesItsBeats) {
+  const Instant start{1h};
+  EXPECT_EQ(driver::shared_beat(1s, start + 99ms), start);
+  EXPECT_EQ(driver::shared_beat(1h, start + 250ms), start + 200ms);
+  EXPECT_EQ(driver::shared_beat(50ms, start + 12ms), start + 10ms);
+  EXPECT_EQ(driver::shared_beat(1ns, start + 12ms), start + 12ms);
+}
+
 TEST(Deadbands, HoldOnlyAGoodNumberThatIsNearTheOneShown) {
   struct Shown final : StatusSink {
     void report(const Status& status) override { entry = status["properties"][0]; }

@@ -27,6 +27,9 @@ Plan plan_reads(std::vector<Wanted> values, const ReadLimits& limits) {
     read.span.count = std::max(read.span.count, value.span.end() - read.span.address);
     read.values.push_back(value);
   }
+  for (PlannedRead& read : plan) {
+    read.values.shrink_to_fit();
+  }
   return plan;
 }
 

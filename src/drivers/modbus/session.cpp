@@ -42,7 +42,7 @@ class ModbusSession final : public driver::Session {
     CO_TRY(co_await write_values(ctx));
     spec_.deadbands.release();
     bool reported = false;
-    for (Instant beat = ctx.now();;) {
+    for (Instant beat = driver::shared_beat(spec_.sync_interval, ctx.now());;) {
       const bool changed = CO_TRY(co_await poller_->poll(ctx, *client_));
       if (!std::exchange(reported, true) || changed || sink.wants_repeats()) {
         spec_.deadbands.report(sink, make_status(spec_.properties, poller_->readings(), ctx.wall_time()));
