@@ -104,13 +104,14 @@ class DeviceServer final : driver::StatusSink {
 
   Task<Result<void>> take_requests(Context ctx) {
     while (auto request = CO_TRY(co_await call_.receive(ctx))) {
-      CO_TRY(co_await obey(ctx, CO_TRY(read_order(*request))));
+      CO_TRY(co_await obey(ctx, *std::move(request)));
       reporter_.answer();
     }
     co_return {};
   }
 
-  Task<Result<void>> obey(Context ctx, Order order) {
+  Task<Result<void>> obey(Context ctx, std::string request) {
+    const Order order = CO_TRY(read_order(request));
     std::string digest = digest_of(order);
     const bool handed_over =
         !order.handover.empty() && std::exchange(handover_, order.handover) != order.handover;

@@ -28,6 +28,15 @@ void sweep_sockets(const Path& folder, const std::set<Path>& in_use) {
   }
 }
 
+Result<ConnectReply> reply_in(Result<std::optional<std::string>>&& received) {
+  const auto message = TRY(std::move(received));
+  if (!message) {
+    return fail(Code::unavailable, "the adaptor ended the stream");
+  }
+  auto reply = decode_connect_reply(*message);
+  return reply ? std::move(reply) : fail({Code::internal, reply.error().message});  // no fault of the spec
+}
+
 class GrpcDeviceStream final : public DeviceStream {
  public:
   explicit GrpcDeviceStream(net::GrpcCall call) : call_(std::move(call)) {}
@@ -37,13 +46,7 @@ class GrpcDeviceStream final : public DeviceStream {
   }
 
   Task<Result<ConnectReply>> receive(Context ctx) override {
-    const auto message = CO_TRY(co_await call_.receive(std::move(ctx)));
-    if (!message) {
-      co_return fail(Code::unavailable, "the adaptor ended the stream");
-    }
-    auto reply = decode_connect_reply(*message);
-    co_return reply ? std::move(reply)
-                    : fail({Code::internal, reply.error().message});  // no fault of the spec
+    co_return reply_in(co_await call_.receive(std::move(ctx)));
   }
 
   Task<void> close(Context ctx) override {

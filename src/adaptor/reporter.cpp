@@ -4,6 +4,7 @@
 
 #include "adaptor/fingerprint.h"
 #include "adaptor/protocol.h"
+#include "base/json_text.h"
 #include "base/random.h"
 #include "base/text.h"
 
@@ -37,7 +38,8 @@ void Reporter::start_over(const Json& identity) {
   before_status_ = to_text(identity);
   before_status_.pop_back();
   before_status_ += R"(,"status":)";
-  latest_.clear();
+  before_status_.shrink_to_fit();
+  latest_ = {};
   fingerprint_.reset();
   overdue_.set(sender_.context().now() + first_news_timeout);
 }
@@ -53,8 +55,9 @@ void Reporter::report(const driver::Status& status) {
   if (seen == fingerprint_ && now < heartbeat_due_) {
     return;
   }
-  const std::string text = status.dump(-1, ' ', false, Json::error_handler_t::replace);
-  std::string reply = encode(ConnectReply{.device = before_status_ + text + '}'});
+  std::string device = before_status_;
+  append_json(device, status);
+  const std::string reply = encode(ConnectReply{.device = std::move(device) + '}'});
   if (reply.size() > net::max_grpc_message_size) {
     report_error(fmt::format("the device's status is larger than {} bytes", net::max_grpc_message_size));
     return;
@@ -64,13 +67,13 @@ void Reporter::report(const driver::Status& status) {
   }
   fingerprint_ = seen;
   heartbeat_due_ = now < first_heartbeat_ ? first_heartbeat_ : now + heartbeat_interval();
-  publish(std::move(reply));
+  publish(CompactText(reply));
 }
 
 bool Reporter::report_error(std::string_view message) {
   // To a limb, an empty message is no error.
-  std::string reply = encode(
-      ConnectReply{.error_message = message.empty() ? "unknown error" : shorten(message, max_error_size)});
+  CompactText reply(encode(
+      ConnectReply{.error_message = message.empty() ? "unknown error" : shorten(message, max_error_size)}));
   if (reply == latest_) {
     return false;
   }
@@ -84,7 +87,7 @@ Task<void> Reporter::stop() {
   return sender_.stop();
 }
 
-void Reporter::publish(std::string reply) {
+void Reporter::publish(CompactText reply) {
   overdue_.cancel();
   latest_ = std::move(reply);
   owed_ = std::max<std::size_t>(owed_, 1);
@@ -100,7 +103,7 @@ void Reporter::start_sending() {
 Task<void> Reporter::send_owed() {
   while (owed_ > 0 && !latest_.empty()) {
     --owed_;
-    if (!co_await call_.send(sender_.context(), latest_)) {
+    if (!co_await call_.send(sender_.context(), latest_.text())) {
       co_return;
     }
   }

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "base/compact_text.h"
 #include "base/task_group.h"
 #include "driver/driver.h"
 #include "net/grpc.h"
@@ -36,13 +37,13 @@ class Reporter {
   Task<void> stop();
 
  private:
-  void publish(std::string reply);
+  void publish(CompactText reply);
   void start_sending();
   Task<void> send_owed();
 
   net::GrpcCall& call_;
   std::string before_status_;                 // the device's JSON, up to its status
-  std::string latest_;                        // an encoded reply, or empty before the first
+  CompactText latest_;                        // an encoded reply, or empty before the first
   std::optional<std::uint64_t> fingerprint_;  // if the latest is a status
   Instant first_heartbeat_ = never;
   Instant heartbeat_due_ = never;

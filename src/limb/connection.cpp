@@ -37,7 +37,7 @@ Result<Json> status_in(const adaptor::ConnectReply& reply) {
 }  // namespace
 
 struct Connection::Line {
-  explicit Line(metrics::Gauge& count) : streams(count) { streams.add(1); }
+  Line(const Context& ctx, metrics::Gauge& count) : streams(count), conversation(ctx) { streams.add(1); }
   Line(const Line&) = delete;
   Line& operator=(const Line&) = delete;
   ~Line() { streams.add(-1); }
@@ -49,8 +49,10 @@ struct Connection::Line {
   std::unique_ptr<adaptor::ConnectRequest> unsent;  // only the newest matters
   std::optional<Instant> unanswered_since;
   bool has_replied = false;
+  int possible_answers = 0;  // among the next replies
   std::optional<Error> given_up;
   Signal changed;
+  TaskGroup conversation;  // has the sender, but only while a request is unsent or unanswered
 };
 
 void Connection::send(adaptor::ConnectRequest request) {
@@ -61,35 +63,41 @@ void Connection::send(adaptor::ConnectRequest request) {
   }
   if (!line_) {
     reopen_at_ = never;
-    line_ = std::make_shared<Line>(metrics_.streams);
+    line_ = std::make_shared<Line>(guard_.context(loop), metrics_.streams);
     line_->stream = adaptor_->open();
     tasks_.spawn(converse(guard_.context(loop), line_));
   }
   line_->unsent = std::make_unique<adaptor::ConnectRequest>(std::move(request));
   line_->changed.notify_one();
+  if (line_->conversation.size() == 0) {
+    line_->conversation.spawn(send_requests(line_->conversation.context(), *line_));
+  }
 }
+
+bool Connection::is_answering() const { return line_ && line_->possible_answers > 0; }
 
 Task<void> Connection::converse(Context ctx, std::shared_ptr<Line> line) {
   const Instant opened = ctx.now();
-  TaskGroup conversation(ctx);
-  conversation.spawn(send_requests(conversation.context(), *line, conversation));
-  const Error end = co_await receive_replies(conversation.context(), *line);
-  co_await conversation.stop();
-
+  const Error end = co_await receive_replies(line->conversation.context(), *line);
+  co_await line->conversation.stop();
   if (ctx.stop_requested()) {
     co_await line->stream->close(Context(ctx.loop()).with_timeout(close_timeout));
-    co_return;
+  } else {
+    note_end(*line, end, opened, ctx.now());
   }
-  settle_request(*line, false, ctx.now());
-  if (!line->has_replied) {
+}
+
+void Connection::note_end(Line& line, const Error& cause, Instant opened, Instant now) {
+  settle_request(line, false, now);
+  if (!line.has_replied) {
     metrics_.connect_errors.add();
   }
-  if (ctx.now() - opened >= steady_stream) {
+  if (now - opened >= steady_stream) {
     backoff_.reset();
   }
-  reopen_at_ = ctx.now() + backoff_.next();
+  reopen_at_ = now + backoff_.next();
   line_.reset();
-  on_reply_(fail(line->given_up.value_or(end)));
+  on_reply_(fail(line.given_up.value_or(cause)));
 }
 
 Task<Error> Connection::receive_replies(Context ctx, Line& line) {
@@ -98,28 +106,35 @@ Task<Error> Connection::receive_replies(Context ctx, Line& line) {
     if (const auto running = ctx.check(); !running || !reply) {
       co_return running ? reply.error() : running.error();
     }
-    const Result<Json> status = status_in(*reply);
-    line.has_replied = true;
-    settle_request(line, status.has_value(), ctx.now());
-    on_reply_(status);
+    take_reply(line, *reply, ctx.now());
   }
+}
+
+void Connection::take_reply(Line& line, const adaptor::ConnectReply& reply, Instant now) {
+  const Result<Json> status = status_in(reply);
+  line.has_replied = true;
+  settle_request(line, status.has_value(), now);
+  on_reply_(status);
+  line.possible_answers = std::max(line.possible_answers - 1, 0);
 }
 
 void Connection::settle_request(Line& line, bool succeeded, Instant now) {
   if (const auto sent = std::exchange(line.unanswered_since, std::nullopt)) {
     metrics_.send_latency.observe(now - *sent);
     metrics_.send_errors.add(succeeded ? 0 : 1);
+    line.changed.notify_one();
   }
 }
 
 // A stream that has ended is left to the receiver, which learns the reason.
-Task<void> Connection::send_requests(Context ctx, Line& line, TaskGroup& conversation) {
-  while (!ctx.stop_requested() && !line.given_up) {
+Task<void> Connection::send_requests(Context ctx, Line& line) {
+  while (!ctx.stop_requested() && !line.given_up && (line.unsent || line.unanswered_since)) {
     if (ctx.now() >= line.answer_due()) {
       line.given_up = {Code::timed_out,
                        "the adaptor did not answer within " + format_duration(answer_timeout)};
     } else if (const auto request = std::move(line.unsent)) {
       line.unanswered_since = line.unanswered_since.value_or(ctx.now());
+      line.possible_answers = line.has_replied ? 2 : 1;  // a reading may cross the request
       const auto sent = co_await line.stream->send(ctx.with_deadline(line.answer_due()), std::move(*request));
       if (!sent && sent.error().code == Code::exhausted) {
         line.given_up = sent.error().within("the device and its references cannot be sent");
@@ -128,7 +143,9 @@ Task<void> Connection::send_requests(Context ctx, Line& line, TaskGroup& convers
       std::ignore = co_await line.changed.wait(ctx.with_deadline(line.answer_due()));
     }
   }
-  conversation.request_stop();
+  if (line.given_up) {
+    line.conversation.request_stop();
+  }
 }
 
 }  // namespace cuttle::limb

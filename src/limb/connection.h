@@ -32,6 +32,9 @@ class Connection {
   // and for the same one from `reopen_at` on. Never waits.
   void send(adaptor::ConnectRequest request);
 
+  // For OnReply: whether this reply may be the answer to the latest request.
+  bool is_answering() const;
+
   // `never` while the stream is open.
   Instant reopen_at() const { return reopen_at_; }
 
@@ -41,8 +44,10 @@ class Connection {
   // These touch the connection only while `ctx` has not stopped, which shows that it still exists.
   Task<void> converse(Context ctx, std::shared_ptr<Line> line);
   Task<Error> receive_replies(Context ctx, Line& line);
+  void take_reply(Line& line, const adaptor::ConnectReply& reply, Instant now);
+  void note_end(Line& line, const Error& cause, Instant opened, Instant now);
   void settle_request(Line& line, bool succeeded, Instant now);
-  static Task<void> send_requests(Context ctx, Line& line, TaskGroup& conversation);
+  static Task<void> send_requests(Context ctx, Line& line);
 
   TaskGroup& tasks_;
   std::shared_ptr<adaptor::Adaptor> adaptor_;

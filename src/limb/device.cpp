@@ -34,7 +34,7 @@ StringMap overlaid(StringMap over, const StringMap& under) {
   return over;
 }
 
-Json device_with_spec(const Link& link, const std::string& spec) {
+Json device_with_spec(const Link& link, const CompactText& spec) {
   const kube::Resource links = link::device_links();
   const Json owner = kube::as_controller({links.api.text(), links.kind, link.meta.key.name, link.meta.uid});
   return {{"apiVersion", link.model.api_version},
@@ -45,7 +45,7 @@ Json device_with_spec(const Link& link, const std::string& spec) {
             {"labels", wanted_labels(link)},
             {"annotations", wanted_annotations(link)},
             {"ownerReferences", Json::array({owner})}}},
-          {"spec", Json::parse(spec)}};
+          {"spec", json_in(spec)}};
 }
 
 Json set_operation(std::string_view path, Json value) {
@@ -64,13 +64,11 @@ Device Device::of(const Json& object) {
           .link_uid = of_link ? owner->uid : "",
           .labels = as_string_map(at(object, "metadata", "labels")),
           .annotations = as_string_map(at(object, "metadata", "annotations")),
-          .spec = to_text(at(object, "spec")),
-          .status = at(object, "status").is_null() ? "" : to_text(at(object, "status"))};
+          .spec = CompactText(to_text(at(object, "spec"))),
+          .status = CompactText(at(object, "status").is_null() ? "" : to_text(at(object, "status")))};
 }
 
-Applied Applied::of(LinkPtr link, const Device& stored) {
-  return {std::move(link), std::hash<std::string>()(stored.spec)};
-}
+Applied Applied::of(LinkPtr link, const Device& stored) { return {std::move(link), stored.spec.hash()}; }
 
 std::string node_selector(std::string_view node) {
   return fmt::format("{}={}", node_name_key, node_label(node));
@@ -78,7 +76,7 @@ std::string node_selector(std::string_view node) {
 
 bool is_up_to_date(const Device& device, const Link& link, const Applied& applied) {
   const bool spec_fits = applied.link ? applied.link->device_template == link.device_template &&
-                                            applied.spec_hash == std::hash<std::string>()(device.spec)
+                                            applied.spec_hash == device.spec.hash()
                                       : device.spec == link.device_template->spec;
   return spec_fits && device.link_uid == link.meta.uid &&
          std::ranges::includes(device.labels, wanted_labels(link)) &&
@@ -110,7 +108,7 @@ Json device_patch(const Device& device, const Link& link, const Applied& applied
   return Json::array({set_operation("/metadata/resourceVersion", device.meta.resource_version),
                       set_operation("/metadata/labels", overlaid(wanted_labels(link), others_labels)),
                       set_operation("/metadata/annotations", annotations),
-                      set_operation("/spec", Json::parse(link.device_template->spec))});
+                      set_operation("/spec", json_in(link.device_template->spec))});
 }
 
 std::string device_for_adaptor(const Device& device, const Link& link) {

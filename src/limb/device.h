@@ -16,8 +16,8 @@ struct Device {
   std::string link_uid;  // empty unless a DeviceLink of its own name is its controller
   StringMap labels;
   StringMap annotations;
-  std::string spec;    // JSON text
-  std::string status;  // JSON text, or empty
+  CompactText spec;    // JSON
+  CompactText status;  // JSON, or empty
 
   static Device of(const Json& object);
 };
@@ -32,6 +32,9 @@ struct Applied {
 
   static Applied of(LinkPtr link, const Device& stored);
 };
+
+// Of a text that the limb has made itself. Null if it is empty.
+inline Json json_in(const CompactText& text) { return parse_json(text.text()).value_or(Json()); }
 
 // Selects the device objects of one node.
 std::string node_selector(std::string_view node);

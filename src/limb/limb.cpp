@@ -284,6 +284,9 @@ void Limb::on_reply(const kube::ObjectKey& key, Attachment& attachment, const Re
   if (status) {
     attachment.health.emplace();
     attachment.outbox.offer(*status);
+    if (attachment.connection->is_answering()) {
+      attachment.outbox.mark_awaited();
+    }
     status_writer_.notice(key);
   } else {
     attachment.health = fail(status.error());

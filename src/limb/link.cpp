@@ -19,7 +19,8 @@ Result<Template> decode_template(const Json& source) {
   if (!nests_within(spec, max_template_depth)) {
     return fail(Code::invalid, "spec.template.spec nests deeper than {} levels", max_template_depth);
   }
-  return Template{as_string_map(at(source, "metadata", "labels")), spec.is_null() ? "{}" : to_text(spec)};
+  return Template{as_string_map(at(source, "metadata", "labels")),
+                  CompactText(spec.is_null() ? "{}" : to_text(spec))};
 }
 
 }  // namespace

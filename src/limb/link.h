@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/compact_text.h"
 #include "link/device_link.h"
 #include "link/references.h"
 
@@ -11,7 +12,7 @@ namespace cuttle::limb {
 
 struct Template {
   StringMap labels;
-  std::string spec;  // as JSON text, which takes a tenth of the memory
+  CompactText spec;  // JSON
 
   bool operator==(const Template&) const = default;
 };

@@ -58,7 +58,7 @@ Result<SqliteFile> open_private_database(const Path& path) {
     TRY(write_private_file(path, ""));
   }
   SqliteFile file = TRY(SqliteFile::open(path, SqliteFile::Access::write));
-  TRY(file.execute("PRAGMA secure_delete = ON"));
+  TRY(file.execute("PRAGMA secure_delete = ON; PRAGMA cache_size = -64"));  // KiB; it is read once
   return file;
 }
 

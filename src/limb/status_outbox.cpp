@@ -12,8 +12,7 @@ constexpr Duration write_interval = 1s;
 Instant heartbeat_after(Instant now) { return now + 3min + jitter(2min); }
 
 std::optional<std::uint64_t> fingerprint_of(const Device& device) {
-  return device.status.empty() ? std::nullopt
-                               : std::optional(adaptor::fingerprint(Json::parse(device.status)));
+  return device.status.empty() ? std::nullopt : std::optional(adaptor::fingerprint(json_in(device.status)));
 }
 
 }  // namespace
@@ -28,7 +27,7 @@ void StatusOutbox::adopt(DevicePtr device, Instant now) {
 }
 
 void StatusOutbox::offer(const Json& status) {
-  waiting_ = {to_text(status), adaptor::fingerprint(status)};
+  waiting_ = {CompactText(to_text(status)), adaptor::fingerprint(status)};
   if (waiting_->fingerprint == stored_fingerprint_) {
     delivered_ = true;
     refusal_.reset();
@@ -48,6 +47,7 @@ Instant StatusOutbox::due(const Device& current) const {
 
 StatusOutbox::Reading StatusOutbox::begin_write(Instant now) {
   next_write_ = now + write_interval;
+  awaited_ = false;
   return waiting_ ? *waiting_ : Reading{stored_->status, stored_fingerprint_.value_or(0)};
 }
 

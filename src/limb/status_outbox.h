@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 
 #include "base/time.h"
 #include "limb/device.h"
@@ -14,7 +13,7 @@ namespace cuttle::limb {
 class StatusOutbox {
  public:
   struct Reading {
-    std::string status;  // JSON text
+    CompactText status;  // JSON
     std::uint64_t fingerprint = 0;
   };
 
@@ -22,6 +21,10 @@ class StatusOutbox {
   void adopt(DevicePtr device, Instant now);
 
   void offer(const Json& status);
+
+  // Somebody is waiting to see what has been offered. That holds until the next write begins.
+  void mark_awaited() { awaited_ = true; }
+  bool awaited() const { return awaited_; }
 
   // The device was lost, so what has been offered no longer shows that it works.
   void interrupt() { delivered_ = false; }
@@ -56,6 +59,7 @@ class StatusOutbox {
   Instant next_write_;
   Instant next_heartbeat_;
   bool delivered_ = false;
+  bool awaited_ = false;
   std::optional<Error> refusal_;
 };
 

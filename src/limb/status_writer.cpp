@@ -1,15 +1,29 @@
 #include "limb/status_writer.h"
 
 namespace cuttle::limb {
+namespace {
+
+runtime::Urgency urgency_of(const StatusOutbox& outbox) {
+  return outbox.awaited() ? runtime::Urgency::urgent : runtime::Urgency::routine;
+}
+
+}  // namespace
 
 StatusWriter::StatusWriter(runtime::Manager& manager, const Attachments& attachments,
                            const DeviceCaches& devices, OnOutcome on_outcome)
-    : client_(manager.client()),
+    : loop_(manager.loop()),
+      client_(manager.client()),
       attachments_(attachments),
       devices_(devices),
       on_outcome_(std::move(on_outcome)),
       controller_(manager.add_controller({.name = "device-status", .concurrency = 16},
                                          std::bind_front(&StatusWriter::reconcile, this))) {}
+
+void StatusWriter::notice(const kube::ObjectKey& key) {
+  if (const auto found = attachments_.find(key); found != attachments_.end()) {
+    controller_.enqueue(key, loop_.now(), urgency_of(found->second->outbox));
+  }
+}
 
 Task<Result<runtime::Next>> StatusWriter::reconcile(Context ctx, kube::ObjectKey key) {
   const auto found = attachments_.find(key);
@@ -22,7 +36,7 @@ Task<Result<runtime::Next>> StatusWriter::reconcile(Context ctx, kube::ObjectKey
   }
   StatusOutbox& outbox = attachment->outbox;
   if (const Instant due = outbox.due(*device); due > ctx.now()) {
-    co_return runtime::Next::at(due);
+    co_return runtime::Next::at(due, urgency_of(outbox));
   }
   const std::pair before(outbox.delivered(), outbox.refusal());
   const auto written = co_await write(ctx, cache, device, outbox);
@@ -37,7 +51,7 @@ Task<Result<void>> StatusWriter::write(Context ctx, DeviceCachePtr cache, Device
                                        StatusOutbox& outbox) {
   const StatusOutbox::Reading reading = outbox.begin_write(ctx.now());
   const auto stored =
-      co_await client_.update_status(ctx, cache->resource(), device->meta, Json::parse(reading.status));
+      co_await client_.update_status(ctx, cache->resource(), device->meta, json_in(reading.status));
   if (stored) {
     outbox.stored(reading, cache->absorb(*stored), ctx.now());
     co_return {};

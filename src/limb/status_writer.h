@@ -20,13 +20,15 @@ class StatusWriter {
   StatusWriter(const StatusWriter&) = delete;
   StatusWriter& operator=(const StatusWriter&) = delete;
 
-  // The outbox or the device object has changed.
-  void notice(const kube::ObjectKey& key) { controller_.enqueue(key); }
+  // The outbox or the device object has changed. When there is more to write than the server takes, devices
+  // have their turns in order, but the status that answers a new or edited link goes first.
+  void notice(const kube::ObjectKey& key);
 
  private:
   Task<Result<runtime::Next>> reconcile(Context ctx, kube::ObjectKey key);
   Task<Result<void>> write(Context ctx, DeviceCachePtr cache, DevicePtr device, StatusOutbox& outbox);
 
+  EventLoop& loop_;
   client::Client client_;
   const Attachments& attachments_;
   const DeviceCaches& devices_;

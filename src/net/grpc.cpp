@@ -140,19 +140,10 @@ Task<Result<std::optional<std::string>>> GrpcCall::receive(Context ctx) {
   if (side_ == Side::client && !has_response_) {
     CO_TRY(co_await read_response_headers(ctx));
   }
-  while (!early_status_) {
-    if (auto message = CO_TRY(take_message())) {
-      co_return message;
-    }
-    const std::string more = CO_TRY(co_await stream_->next(ctx));
-    if (more.empty()) {
-      break;
-    }
-    received_.erase(0, std::exchange(taken_, 0));
-    received_ += more;
+  while (!CO_TRY(gather())) {
+    CO_TRY(co_await stream_->wait_for_change(ctx));
   }
-  CO_TRY(final_status());
-  co_return std::nullopt;
+  co_return take_message();
 }
 
 void GrpcCall::half_close() {
@@ -177,8 +168,25 @@ Task<Result<void>> GrpcCall::read_response_headers(Context ctx) {
   co_return {};
 }
 
+// Reads no further than a message, and says whether one is all here or the stream has ended.
+Result<bool> GrpcCall::gather() {
+  while (!early_status_ && !TRY(whole_message_size())) {
+    auto piece = stream_->next_if_ready();
+    if (!piece) {
+      return false;
+    }
+    const std::string more = TRY(*std::move(piece));
+    if (more.empty()) {
+      break;
+    }
+    received_.erase(0, std::exchange(taken_, 0));
+    received_ += more;
+  }
+  return true;
+}
+
 // Nothing, if the next message is not all here.
-Result<std::optional<std::string>> GrpcCall::take_message() {
+Result<std::optional<std::size_t>> GrpcCall::whole_message_size() const {
   const std::string_view bytes = std::string_view(received_).substr(taken_);
   if (bytes.size() < grpc_prefix_size) {
     return std::nullopt;
@@ -191,11 +199,18 @@ Result<std::optional<std::string>> GrpcCall::take_message() {
     size = size << 8U | static_cast<unsigned char>(byte);
   }
   TRY(check_message_size(size));
-  if (bytes.size() < grpc_prefix_size + size) {
+  return bytes.size() < grpc_prefix_size + size ? std::nullopt : std::optional(size);
+}
+
+// What `gather` has found.
+Result<std::optional<std::string>> GrpcCall::take_message() {
+  const auto size = TRY(whole_message_size());
+  if (!size) {
+    TRY(final_status());
     return std::nullopt;
   }
-  std::string message(bytes.substr(grpc_prefix_size, size));
-  taken_ += grpc_prefix_size + size;
+  std::string message = received_.substr(taken_ + grpc_prefix_size, *size);
+  taken_ += grpc_prefix_size + *size;
   if (taken_ == received_.size()) {
     std::string().swap(received_);
     taken_ = 0;

@@ -40,6 +40,8 @@ class GrpcCall {
 
  private:
   Task<Result<void>> read_response_headers(Context ctx);
+  Result<bool> gather();
+  Result<std::optional<std::size_t>> whole_message_size() const;
   Result<std::optional<std::string>> take_message();
   Result<void> final_status() const;
 

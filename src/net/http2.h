@@ -33,6 +33,12 @@ class Http2Stream final : public BodyStream {
   // The peer's headers, once; then its body; then its trailers.
   Task<Result<Headers>> read_headers(Context ctx);
   Task<Result<std::string>> next(Context ctx) override;
+
+  // `next` in two parts, for a reader that is mostly waiting and should not hold a frame more meanwhile.
+  // Nothing means that it must wait for a change.
+  std::optional<Result<std::string>> next_if_ready();
+  Signal::Wait wait_for_change(Context ctx) { return changed_.wait(std::move(ctx)); }
+
   const Headers& trailers() const { return trailers_; }
 
   // These only queue. A server begins with `respond`.

@@ -23,14 +23,23 @@ Task<Result<Headers>> Http2Stream::read_headers(Context ctx) {
 }
 
 Task<Result<std::string>> Http2Stream::next(Context ctx) {
-  while (incoming_.empty() && !peer_finished_) {
-    CO_TRY(session_ != nullptr ? co_await changed_.wait(ctx) : fail(close_reason_));
+  for (;;) {
+    if (auto piece = next_if_ready()) {
+      co_return *std::move(piece);
+    }
+    CO_TRY(co_await wait_for_change(ctx));
+  }
+}
+
+std::optional<Result<std::string>> Http2Stream::next_if_ready() {
+  if (incoming_.empty() && !peer_finished_) {
+    return session_ != nullptr ? std::nullopt : std::optional<Result<std::string>>(fail(close_reason_));
   }
   if (session_ != nullptr) {
     nghttp2_session_consume_stream(session_->engine_, id_, incoming_.size());
     session_->wake_writer();
   }
-  co_return std::exchange(incoming_, {});
+  return std::exchange(incoming_, {});
 }
 
 void Http2Stream::respond(const Headers& headers) {

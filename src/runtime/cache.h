@@ -44,14 +44,19 @@ class Cache {
     friend class Cache;
 
     void update(const kube::ObjectKey& key, const T* before, const T* now) {
-      for (const std::string& value : values_of(before)) {
+      const std::vector<std::string> old_values = values_of(before);
+      const std::vector<std::string> new_values = values_of(now);
+      if (old_values == new_values) {
+        return;
+      }
+      for (const std::string& value : old_values) {
         auto& keys = keys_[value];
         keys.erase(key);
         if (keys.empty()) {
           keys_.erase(value);
         }
       }
-      for (const std::string& value : values_of(now)) {
+      for (const std::string& value : new_values) {
         keys_[value].insert(key);
       }
     }

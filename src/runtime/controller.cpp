@@ -27,11 +27,11 @@ Controller::Controller(EventLoop& loop, metrics::Registry& registry, Options opt
   registry.on_scrape([this] { refresh_gauges(); });
 }
 
-void Controller::enqueue(const kube::ObjectKey& key, Instant due) {
+void Controller::enqueue(const kube::ObjectKey& key, Instant due, Urgency urgency) {
   if (standby_) {
     return;
   }
-  if (queue_.add(key, due)) {
+  if (queue_.add(key, due, urgency)) {
     metrics_.adds.add();
   }
   changed_.notify_one();
@@ -47,7 +47,7 @@ Task<void> Controller::run(Context ctx) {
   TaskGroup workers(ctx);
   while (!ctx.stop_requested()) {
     const Instant now = ctx.now();
-    const Instant due = queue_.next_due();
+    const Instant due = queue_.next_due(now);
     if (under_way_.size() == options_.concurrency) {
       std::ignore = co_await changed_.wait(ctx);
     } else if (auto key = queue_.take(now)) {
@@ -64,7 +64,7 @@ Task<void> Controller::process(Context ctx, kube::ObjectKey key, Starts::iterato
   const auto next = co_await reconcile_guarded(ctx, key);
   if (next) {
     (next->due == never ? metrics_.succeeded : metrics_.rescheduled).add();
-    enqueue(key, next->due);
+    enqueue(key, next->due, next->urgency);
     queue_.done(key);
   } else {
     for (metrics::Counter* counter :

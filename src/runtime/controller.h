@@ -16,9 +16,10 @@ namespace cuttle::runtime {
 // When a key wants examining again, if nothing changes before then.
 struct Next {
   static Next on_change() { return {never}; }
-  static Next at(Instant due) { return {due}; }
+  static Next at(Instant due, Urgency urgency = Urgency::routine) { return {due, urgency}; }
 
   Instant due;
+  Urgency urgency = Urgency::routine;
 };
 
 // Told which key to examine, never what happened to it, so merged or repeated events do no harm.
@@ -48,7 +49,7 @@ class Controller {
   Controller& operator=(const Controller&) = delete;
 
   void enqueue(const kube::ObjectKey& key) { enqueue(key, loop_.now()); }
-  void enqueue(const kube::ObjectKey& key, Instant due);
+  void enqueue(const kube::ObjectKey& key, Instant due, Urgency urgency = Urgency::routine);
   void enqueue(const std::vector<kube::ObjectKey>& keys);
 
   // On standby it drops what is enqueued, which would otherwise pile up for as long as another leads.

@@ -2,13 +2,13 @@
 
 namespace cuttle::runtime {
 
-bool WorkQueue::add(const kube::ObjectKey& key, Instant due) {
+bool WorkQueue::add(const kube::ObjectKey& key, Instant due, Urgency urgency) {
   if (due == never) {
     return false;
   }
   const auto item = entries_.try_emplace(key).first;
   const bool is_new = item->second.due == never;
-  bring_forward(item, due);
+  bring_forward(item, due, urgency);
   return is_new;
 }
 
@@ -16,7 +16,8 @@ std::optional<kube::ObjectKey> WorkQueue::take(Instant now) {
   if (next_due() > now) {
     return std::nullopt;
   }
-  const kube::ObjectKey& key = *schedule_.extract(schedule_.begin()).mapped();
+  Schedule& schedule = first_due(urgent_) <= now ? urgent_ : routine_;
+  const kube::ObjectKey& key = *schedule.extract(schedule.begin()).mapped();
   Entry& entry = entries_.at(key);
   entry = {.out = true, .backoff = entry.backoff};
   return key;
@@ -33,17 +34,18 @@ void WorkQueue::failed(const kube::ObjectKey& key, Instant now) {
   hand_back(item, now + item->second.backoff.next());
 }
 
-void WorkQueue::bring_forward(Entries::iterator item, Instant due) {
+void WorkQueue::bring_forward(Entries::iterator item, Instant due, Urgency urgency) {
   auto& [key, entry] = *item;
-  if (due >= entry.due) {
+  if (due >= entry.due && urgency <= entry.urgency) {
     return;
   }
-  entry.due = due;
   if (entry.slot) {
-    schedule_.erase(*entry.slot);
+    schedule_of(entry.urgency).erase(*entry.slot);
   }
+  entry.due = std::min(entry.due, due);
+  entry.urgency = std::max(entry.urgency, urgency);
   if (!entry.out) {
-    entry.slot = schedule_.emplace(due, &key);
+    entry.slot = schedule_of(entry.urgency).emplace(entry.due, &key);
   }
 }
 
@@ -54,7 +56,7 @@ void WorkQueue::hand_back(Entries::iterator item, Instant due) {
   if (due == never) {
     entries_.erase(item);
   } else {
-    bring_forward(item, due);
+    bring_forward(item, due, entry.urgency);
   }
 }
 

@@ -53,7 +53,7 @@ class Outbox : public ::testing::Test {
  public:
   Outbox() { outbox.adopt(device, now); }
 
-  static limb::DevicePtr device_with(std::string status) {
+  static limb::DevicePtr device_with(CompactText status) {
     return std::make_shared<const limb::Device>(limb::Device{.status = std::move(status)});
   }
 
@@ -70,7 +70,7 @@ class Outbox : public ::testing::Test {
   }
 
   Instant now{1h};
-  limb::DevicePtr device = device_with("");
+  limb::DevicePtr device = device_with({});
   limb::StatusOutbox outbox;
 };
 
@@ -89,10 +89,10 @@ TEST_F(Outbox, AnObjectMadeAgainGetsTheLastStatusWithoutCountingAsHealth) {
   outbox.offer(reading(1));
   write_if_due();
   outbox.interrupt();
-  device = device_with("");
+  device = device_with({});
   now += 1s;
   EXPECT_TRUE(write_if_due());
-  EXPECT_EQ(device->status, to_text(reading(1)));
+  EXPECT_EQ(device->status.text(), to_text(reading(1)));
   EXPECT_FALSE(outbox.delivered());
 }
 
@@ -118,12 +118,12 @@ TEST_F(Outbox, WritesAreASecondApartAndTheNewestValueIsNeverASecondLate) {
       value = static_cast<int>(random() % 3);
       outbox.offer(reading(value, tick));
     }
-    const std::string before = device->status;
+    const std::string before = device->status.text();
     if (write_if_due()) {
       ASSERT_GE(now - std::exchange(last_write, now), 1s);
       ASSERT_TRUE(before.empty() || Json::parse(before)["value"] != value) << "written with no change";
     }
-    last_agreed = Json::parse(device->status)["value"] == value ? now : last_agreed;
+    last_agreed = limb::json_in(device->status)["value"] == value ? now : last_agreed;
     ASSERT_LT(now - last_agreed, 1s);
   }
 }

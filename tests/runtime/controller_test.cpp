@@ -60,6 +60,27 @@ TEST(WorkQueue, BacksOffFailuresInARowAndForgetsAKeyThatIsDone) {
   EXPECT_EQ(queue.size(), 0);
 }
 
+TEST(WorkQueue, AnUrgentKeyGoesFirstOnceItIsDueAndOnlyOnce) {
+  runtime::WorkQueue queue;
+  const Instant start;
+  for (const char* name : {"a", "b", "c", "d"}) {
+    queue.add({.name = name}, start);
+  }
+  queue.add({.name = "later"}, start + 1s, runtime::Urgency::urgent);
+  queue.add({.name = "d"}, start + 1h, runtime::Urgency::urgent);
+  const auto next = [&](Instant now) { return queue.take(now).value().name; };
+  EXPECT_EQ(queue.count_due(start), 4);
+  EXPECT_EQ(next(start), "d");
+  queue.add({.name = "d"}, start);
+  queue.done({.name = "d"});
+  EXPECT_EQ(next(start), "a");
+  queue.add({.name = "a"}, start + 2s, runtime::Urgency::urgent);  // while it is out
+  queue.done({.name = "a"});
+  for (const char* name : {"later", "a", "b", "c", "d"}) {
+    EXPECT_EQ(next(start + 2s), name);
+  }
+}
+
 class Managed : public ::testing::Test {
  public:
   ~Managed() override { api.stop(); }
