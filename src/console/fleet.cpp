@@ -12,6 +12,7 @@ namespace cuttle::console {
 namespace {
 
 constexpr std::size_t max_changed_keys = 100'000;
+constexpr int objects_in_page = 250;  // someone is waiting, and each request queues behind a busy fleet's
 
 // It stands in the change log for all the nodes. No link has an empty name.
 const kube::ObjectKey any_node;
@@ -23,7 +24,7 @@ std::string message_of(const std::optional<Error>& failure) { return failure ? f
 Fleet::Fleet(const Context& ctx, client::Client client, const client::Selection& selection)
     : client_(client),
       namespace_(selection.namespace_name),
-      links_(client, {.resource = link::device_links(), .list = {selection}},
+      links_(client, {.resource = link::device_links(), .list = {selection, objects_in_page}},
              [](const Json& link) {
                return Link{kube::ObjectMeta::of(link), link::Model::of(at(link, "status", "model")),
                            to_text(link_view(link))};
@@ -58,7 +59,8 @@ Task<void> Fleet::follow_devices(Context ctx, link::Model model) {
     }
   }
   auto& informer = devices_.at(model).informer.emplace(
-      client_, runtime::Source{.resource = *resource, .list = {{.namespace_name = namespace_}}},
+      client_,
+      runtime::Source{.resource = *resource, .list = {{.namespace_name = namespace_}, objects_in_page}},
       [](const Json& device) {
         return Device{kube::ObjectMeta::of(device),
                       kube::controller_of(device).value_or(kube::OwnerReference()).uid,
