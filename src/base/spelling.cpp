@@ -1,7 +1,6 @@
 #include "base/spelling.h"
 
 #include <algorithm>
-#include <numeric>
 #include <vector>
 
 #include "base/text.h"
@@ -13,7 +12,7 @@ std::size_t edit_distance(std::string_view one, std::string_view other) {
   one = one.substr(0, longest);
   other = other.substr(0, longest);
   std::vector<std::size_t> row(other.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
+  std::ranges::generate(row, [next = 0UZ] mutable { return next++; });
   std::vector<std::size_t> above = row;
   std::vector<std::size_t> two_above = row;
   for (std::size_t i = 1; i <= one.size(); ++i) {

@@ -101,7 +101,7 @@ Reading read_entry(std::string name, const Json& entry, Family family) {
 
 void add_scalars(const std::string& path, const Json& value, std::vector<Reading>& readings) {
   for (const auto& [key, inner] : as_object(value)) {
-    add_scalars(path + '.' + key, inner, readings);
+    add_scalars(fmt::format("{}.{}", path, key), inner, readings);
   }
   if (!value.is_object() && !value.is_null()) {
     const std::string text = plain_text(value);

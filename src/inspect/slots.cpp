@@ -128,7 +128,7 @@ Result<Json> value_for(const Slot& slot, const std::string& text) {
   if (!slot.takes_json) {
     return Json(text);
   }
-  const Json value = parse_json(text).value_or(text);
+  Json value = parse_json(text).value_or(text);
   if (!has_type(value, setting.type)) {
     return fail(Code::invalid, "{} is not of type {}", quoted(text), setting.type);
   }
