@@ -94,7 +94,7 @@ TEST(Progress, EachStepIsPrintedOnceAndReadingsOnlyWhileTheLinkIsHealthy) {
   ::testing::internal::CaptureStdout();
   ScriptedApi api;
   runtime::Manager manager(api.loop, api.client(), "demo");
-  const demo::Progress progress(manager, {"cuttle devices"});
+  const demo::Progress progress(manager, {"cuttle devices"}, "");
   api.start(manager.run(api.tasks.context()));
   const Json device = object_named("pump", 1, {{"status", {{"rpm", 900}}}});
   ScriptedApi::ExchangePtr links;

@@ -33,6 +33,7 @@ struct BusyAdaptor : adaptor::Adaptor {
   };
 
   std::unique_ptr<adaptor::DeviceStream> open() override { return std::make_unique<Stream>(*this); }
+  bool is_silent() const override { return false; }
 
   int reading = 0;
   Signal changed;
