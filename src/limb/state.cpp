@@ -57,9 +57,7 @@ Result<SqliteFile> open_private_database(const Path& path) {
   if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
     TRY(write_private_file(path, ""));
   }
-  SqliteFile file = TRY(SqliteFile::open(path, SqliteFile::Access::write));
-  TRY(file.execute("PRAGMA secure_delete = ON; PRAGMA cache_size = -64"));  // KiB; it is read once
-  return file;
+  return SqliteFile::open(path, SqliteFile::Access::write);
 }
 
 }  // namespace
@@ -86,11 +84,14 @@ Result<std::unique_ptr<State>> State::open(const Path& folder, bool secrets) {
     log::warn("the state is damaged, so it is set aside and the links come from the API server",
               {{"error", loaded.error().message}, {"file", aside.string()}});
     state->file_ = TRY(open_private_database(path));
+    TRY(state->load(path));
   }
   return state;
 }
 
+// Any statement may find the file damaged, even a setting, so none comes before this.
 Result<void> State::load(const Path& path) {
+  TRY(file_.execute("PRAGMA secure_delete = ON; PRAGMA cache_size = -64"));  // KiB; it is read once
   if (TRY(file_.format(state_format)) == 0) {
     return {};
   }

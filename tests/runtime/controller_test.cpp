@@ -179,12 +179,23 @@ TEST_F(Managed, ARepeatedEventAddsToTheCountOfTheFirst) {
   EXPECT_EQ(api.take()->request.method, "POST");
 }
 
+TEST_F(Managed, EventsAreWrittenInTheirOrder) {
+  run();
+  manager.events().record({event_on("a"), event_on("b"), event_on("c", kube::Event::Type::warning)});
+  for (const std::string_view name : {"a", "b", "c"}) {
+    const auto exchange = api.take();
+    EXPECT_EQ(text_at(exchange->body(), "involvedObject", "name"), name);
+    exchange->answer(exchange->body());
+  }
+}
+
 TEST_F(Managed, AFloodOfEventsIsBoundedAndWarningsSurviveIt) {
   run();
   manager.events().record(event_on("trouble", kube::Event::Type::warning));
   for (int number = 0; number < 1000; ++number) {
     manager.events().record(event_on(std::to_string(number)));
   }
+  manager.events().record(event_on("late trouble", kube::Event::Type::warning));
   const auto answer_all = [&] {
     for (; api.waiting() > 0; api.loop.settle()) {
       const auto exchange = api.take();
@@ -194,6 +205,7 @@ TEST_F(Managed, AFloodOfEventsIsBoundedAndWarningsSurviveIt) {
   };
   answer_all();
   EXPECT_EQ(trace.size(), 100);
+  EXPECT_EQ(trace.back(), "late trouble");
   for (int tick = 1; tick <= 50; ++tick) {
     api.loop.advance(200ms);
     answer_all();
