@@ -199,7 +199,7 @@ std::shared_ptr<inspect::Checker> Server::checker() {
 std::string new_token() { return random_hex(token_bytes); }
 
 Result<std::string> keep_token(const Path& file) {
-  const std::string kept(trim(read_file(file).value_or("")));
+  std::string kept(trim(read_file(file).value_or("")));
   if (kept.size() >= 2 * token_bytes && kept.find_first_not_of("0123456789abcdef") == std::string::npos) {
     return kept;
   }

@@ -149,6 +149,7 @@ void ConfigReader::collect_unknown(const Json& mapping, const Key& parent,
 // It looks at every level, since a key is as easily misplaced as misspelt.
 std::string ConfigReader::suggestion_for(const Key& key) const {
   std::vector<std::string> names;
+  names.reserve(known_.size());
   for (const Key& known : known_) {
     names.push_back(known.back());
   }
