@@ -72,8 +72,8 @@ std::string digest_of(const Order& order) {
 class DeviceServer final : driver::StatusSink {
  public:
   DeviceServer(const Context& ctx, net::GrpcCall& call, driver::Driver& driver,
-               const ExtensionSetup& extensions)
-      : call_(call), driver_(driver), extensions_(extensions), reporter_(ctx, call) {}
+               const ExtensionSetup& extensions, TokenBucket& turns)
+      : call_(call), driver_(driver), extensions_(extensions), reporter_(ctx, call, turns) {}
 
   Task<Result<void>> serve(Context ctx) {
     Result<void> status;
@@ -98,9 +98,9 @@ class DeviceServer final : driver::StatusSink {
     }
   }
 
-  bool wants_repeats() const override {
-    return (extension_ && extension_->is_on()) || reporter_.wants_repeats();
-  }
+  bool wants_repeats() const override { return publishes() || reporter_.wants_repeats(); }
+  Instant next_use() const override { return publishes() ? Instant() : reporter_.next_use(); }
+  bool publishes() const { return extension_ && extension_->is_on(); }
 
   Task<Result<void>> take_requests(Context ctx) {
     while (auto request = CO_TRY(co_await call_.receive(ctx))) {
@@ -210,8 +210,8 @@ class DeviceServer final : driver::StatusSink {
 }  // namespace
 
 Task<Result<void>> serve_device(Context ctx, net::GrpcCall& call, driver::Driver& driver,
-                                const ExtensionSetup& extensions) {
-  DeviceServer server(ctx, call, driver, extensions);
+                                const ExtensionSetup& extensions, TokenBucket& turns) {
+  DeviceServer server(ctx, call, driver, extensions, turns);
   co_return co_await server.serve(ctx);
 }
 

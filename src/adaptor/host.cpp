@@ -15,6 +15,10 @@ constexpr std::size_t max_limb_connections = 64;
 constexpr Duration register_timeout = 15s;
 constexpr Duration slowest_registration = 1s;
 
+// The rate of changed statuses. An API server stores no more, and making and reading them all would take the
+// time that polls and writes need.
+constexpr TokenBucket status_turns(2000, 1ms);
+
 class DriverHost final : public Host {
  public:
   DriverHost(std::unique_ptr<driver::Driver> driver, ExtensionSetup extensions, RegisterRequest registration,
@@ -67,7 +71,7 @@ class DriverHost final : public Host {
   Task<void> serve_limb(Context ctx, net::StreamPtr stream) {
     ++limb_connections_;
     const net::GrpcHandler connect = [this](Context call_ctx, net::GrpcCall& call) {
-      return serve_device(std::move(call_ctx), call, *driver_, extensions_);
+      return serve_device(std::move(call_ctx), call, *driver_, extensions_, turns_);
     };
     co_await net::serve_grpc(ctx, std::move(stream), {{std::string(connect_method), connect}});
     --limb_connections_;
@@ -123,6 +127,7 @@ class DriverHost final : public Host {
   RegisterRequest registration_;
   Path folder_;
   net::ListenerPtr listener_;  // until `run`
+  TokenBucket turns_ = status_turns;
   std::optional<TaskGroup> serving_;
   std::size_t limb_connections_ = 0;
   bool limb_hung_up_ = false;  // since the latest registration began

@@ -25,13 +25,15 @@ Duration heartbeat_interval() { return 4min + jitter(1min); }
 
 }  // namespace
 
-Reporter::Reporter(const Context& ctx, net::GrpcCall& call)
+Reporter::Reporter(const Context& ctx, net::GrpcCall& call, TokenBucket& turns)
     : call_(call),
+      turns_(turns),
       overdue_(ctx.loop(),
                [this] {
                  report_error(fmt::format("no first reading within {}; still trying",
                                           format_duration(first_news_timeout)));
                }),
+      turn_(ctx.loop(), [this] { publish(); }),
       sender_(ctx) {}
 
 void Reporter::start_over(const Json& identity) {
@@ -41,6 +43,7 @@ void Reporter::start_over(const Json& identity) {
   before_status_.shrink_to_fit();
   latest_ = {};
   fingerprint_.reset();
+  turn_.cancel();
   overdue_.set(sender_.context().now() + first_news_timeout);
 }
 
@@ -62,12 +65,15 @@ void Reporter::report(const driver::Status& status) {
     report_error(fmt::format("the device's status is larger than {} bytes", net::max_grpc_message_size));
     return;
   }
-  if (!healthy()) {
+  latest_ = CompactText(reply);
+  if (healthy()) {
+    await_turn();
+  } else {
     first_heartbeat_ = now + first_heartbeat_delay;
+    publish();
   }
   fingerprint_ = seen;
   heartbeat_due_ = now < first_heartbeat_ ? first_heartbeat_ : now + heartbeat_interval();
-  publish(CompactText(reply));
 }
 
 bool Reporter::report_error(std::string_view message) {
@@ -78,18 +84,33 @@ bool Reporter::report_error(std::string_view message) {
     return false;
   }
   fingerprint_.reset();
-  publish(std::move(reply));
+  latest_ = std::move(reply);
+  publish();
   return true;
 }
 
 Task<void> Reporter::stop() {
   overdue_.cancel();
+  turn_.cancel();
   return sender_.stop();
 }
 
-void Reporter::publish(CompactText reply) {
+void Reporter::await_turn() {
+  if (turn_.due() != never) {
+    return;
+  }
+  const Instant now = sender_.context().now();
+  if (turns_.available_at() <= now) {
+    publish();
+  } else {
+    turn_.set(turns_.available_at());
+  }
+  turns_.take(now);
+}
+
+void Reporter::publish() {
   overdue_.cancel();
-  latest_ = std::move(reply);
+  turn_.cancel();
   owed_ = std::max<std::size_t>(owed_, 1);
   start_sending();
 }

@@ -7,6 +7,7 @@
 
 #include "base/compact_text.h"
 #include "base/task_group.h"
+#include "base/token_bucket.h"
 #include "driver/driver.h"
 #include "net/grpc.h"
 
@@ -16,7 +17,8 @@ namespace cuttle::adaptor {
 // limb that reads slowly skips the rest. It must be stopped before it is destroyed.
 class Reporter {
  public:
-  Reporter(const Context& ctx, net::GrpcCall& call);
+  // A new reading waits for one of the `turns`, which devices share. Answers, errors and recoveries do not.
+  Reporter(const Context& ctx, net::GrpcCall& call, TokenBucket& turns);
 
   // Forgets what is known of the device. `identity` is its object without a spec or a status.
   void start_over(const Json& identity);
@@ -29,6 +31,9 @@ class Reporter {
   // Whether it would send even a status that has not changed.
   bool wants_repeats() const { return !healthy() || sender_.context().now() >= heartbeat_due_; }
 
+  // When the status that is waiting will be sent, if one is.
+  Instant next_use() const { return turn_.due() == never ? Instant() : turn_.due(); }
+
   // Whether it is news.
   bool report_error(std::string_view message);
 
@@ -37,11 +42,13 @@ class Reporter {
   Task<void> stop();
 
  private:
-  void publish(CompactText reply);
+  void await_turn();
+  void publish();
   void start_sending();
   Task<void> send_owed();
 
   net::GrpcCall& call_;
+  TokenBucket& turns_;
   std::string before_status_;                 // the device's JSON, up to its status
   CompactText latest_;                        // an encoded reply, or empty before the first
   std::optional<std::uint64_t> fingerprint_;  // if the latest is a status
@@ -49,6 +56,7 @@ class Reporter {
   Instant heartbeat_due_ = never;
   std::size_t owed_ = 0;
   Timer overdue_;
+  Timer turn_;
   TaskGroup sender_;  // has a task only while replies are owed
 };
 

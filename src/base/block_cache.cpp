@@ -29,6 +29,7 @@ void* BlockCache::allocate(std::size_t size) {
     return std::malloc(size_of_grade(grade));
   }
   bytes_ -= size_of_grade(grade);
+  __builtin_prefetch(first->next);  // blocks lie all over the heap
   return std::exchange(first, first->next);
 }
 

@@ -10,7 +10,8 @@ namespace cuttle {
 // takes the longer the more devices there are.
 class BlockCache {
  public:
-  static constexpr std::size_t max_bytes = std::size_t{1} << 20U;
+  // Enough for the parsed objects of a limb's and a server's writes that are under way at once.
+  static constexpr std::size_t max_bytes = std::size_t{8} << 20U;
 
   BlockCache() = default;
   BlockCache(const BlockCache&) = delete;

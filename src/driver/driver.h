@@ -46,6 +46,9 @@ class StatusSink {
   // Whether a reading that differs from the last one reported only in its time is of use now. If it is
   // not, a driver may save itself the making of the status.
   virtual bool wants_repeats() const { return true; }
+
+  // No status is passed on before this, so a driver that will have read again by then may skip this one.
+  virtual Instant next_use() const { return {}; }
 };
 
 // One device, from its first spec until its link goes. The host never overlaps two calls.

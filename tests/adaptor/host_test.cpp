@@ -128,6 +128,26 @@ TEST_F(Hosting, TheNewestStatusWinsWhenTheLimbIsSlow) {
   EXPECT_TRUE(replies.back().ends_with(R"("value":200})"));
 }
 
+TEST_F(Hosting, InAFloodAReadingWaitsForItsTurnButAnErrorDoesNot) {
+  ask();
+  heard();
+  std::size_t replies = 0;
+  for (int value = 2; value <= 2100; ++value) {
+    plant.set({{"value", value}});
+    replies += heard().size();
+  }
+  EXPECT_EQ(replies, 2000);
+  loop.advance(1ms);
+  EXPECT_EQ(heard(), Heard{R"({"value":2100})"});
+
+  plant.set({{"value", 1}});
+  EXPECT_EQ(heard(), Heard{});
+  plant.set_fault("no route");
+  EXPECT_EQ(heard(), Heard{"no route"});
+  loop.advance(1ms);
+  EXPECT_EQ(heard(), Heard{});
+}
+
 TEST_F(Hosting, ALostDeviceIsReportedOnceAndRetriedUntilItIsBack) {
   ask();
   heard();

@@ -48,7 +48,7 @@ TEST(CompactTexts, HoldAListOfPropertiesInAFifthOfItsSize) {
 TEST(BlockCaches, GiveBlocksThatAreLargeEnoughAndKeepABoundedAmount) {
   std::mt19937 random(4);
   BlockCache cache;
-  std::vector<std::span<char>> held(5000);
+  std::vector<std::span<char>> held(30000);
   for (int round = 0; round < 3; ++round) {
     for (std::span<char>& block : held) {
       const std::size_t size = random() % 1200;

@@ -41,13 +41,15 @@ class ModbusSession final : public driver::Session {
     CO_TRY(co_await follow_route(ctx));
     CO_TRY(co_await write_values(ctx));
     spec_.deadbands.release();
-    bool reported = false;
+    bool has_news = true;
     for (Instant beat = driver::shared_beat(spec_.sync_interval, ctx.now());;) {
       const bool changed = CO_TRY(co_await poller_->poll(ctx, *client_));
-      if (!std::exchange(reported, true) || changed || sink.wants_repeats()) {
-        spec_.deadbands.report(sink, make_status(spec_.properties, poller_->readings(), ctx.wall_time()));
-      }
+      has_news |= changed;
       beat = driver::next_beat(beat, spec_.sync_interval, ctx.now());
+      if ((has_news || sink.wants_repeats()) && sink.next_use() <= beat) {
+        spec_.deadbands.report(sink, make_status(spec_.properties, poller_->readings(), ctx.wall_time()));
+        has_news = false;
+      }
       CO_TRY(co_await sleep_until(ctx, beat));
       if (std::holds_alternative<SerialRoute>(spec_.target.route)) {
         CO_TRY(co_await follow_route(ctx));

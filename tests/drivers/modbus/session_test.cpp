@@ -479,6 +479,25 @@ TEST_F(ModbusSession, AnUnchangedPollMakesNoStatusUnlessTheSinkWantsOne) {
   EXPECT_EQ(device.statuses.size(), 2);
 }
 
+TEST_F(ModbusSession, AChangeIsKeptForTheLastPollBeforeTheSinkHasAUseForIt) {
+  struct Busy final : RunningDevice {
+    using RunningDevice::RunningDevice;
+    bool wants_repeats() const override { return false; }
+    Instant next_use() const override { return turn; }
+    Instant turn;
+  };
+  Busy device(loop, *driver, "ModbusDevice", spec({word(0)}));
+  device.next();
+  device.turn = loop.now() + 2500ms;
+  plc.words[{1, 0}] = 1;
+  loop.advance(1s);
+  await_requests(2);
+  loop.settle();
+  EXPECT_EQ(device.statuses.size(), 1);
+  loop.advance(1s);
+  EXPECT_EQ(values(device), Texts{"1"});
+}
+
 // Each register holds a number of its own, and all replies have one size, so any mix-up would show.
 class ModbusOnABadLine : public ModbusSession, public ::testing::WithParamInterface<bool> {
  public:
