@@ -50,6 +50,11 @@ LABELS = {
     "edit_longest_s": "An edited setpoint reaches its meter after, longest, s",
     "catch_up_s": "Every last reading is stored after, s",
     "last_statuses_wrong": "Devices whose last status is wrong",
+    # The console
+    "console_open_s": "From opening the page to every device counted, s",
+    "frame_p50_ms": "Between frames while scrolling, p50, ms",
+    "frame_p99_ms": "Between frames while scrolling, p99, ms",
+    "keystroke_longest_ms": "From a key in the search to its frame, longest, ms",
     # One limb
     "own_links": "Its own links",
     "all_links": "Links on the server",
